@@ -1,0 +1,26 @@
+option(TAKT_CALENDAR "Build takt::calendar (cron and time zones) if cctz is found" ON)
+
+if(NOT TAKT_CALENDAR)
+  message(STATUS "takt: the calendar was left out, because TAKT_CALENDAR is OFF")
+  return()
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+find_package(cctz QUIET)
+if(NOT cctz_FOUND)
+  message(STATUS "takt: the calendar was left out, because cctz (libcctz-dev) was not found")
+  return()
+endif()
+
+add_library(takt_calendar
+  calendar.cpp
+  cron_parser.cpp
+  cron_search.cpp
+  text.cpp
+  time_of_day.cpp
+  zone_loader.cpp
+  zoned_search.cpp)
+add_library(takt::calendar ALIAS takt_calendar)
+set_target_properties(takt_calendar PROPERTIES EXPORT_NAME calendar POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(takt_calendar PUBLIC takt::takt PRIVATE cctz::cctz)
+takt_development_flags(takt_calendar)

@@ -1,0 +1,123 @@
+#include "cron_search.hpp"
+
+#include <algorithm>
+
+namespace takt::detail {
+namespace {
+
+namespace chrono = std::chrono;
+
+// All that the day fields can tell about a month.
+struct month_shape {
+  unsigned length;
+  chrono::weekday first_weekday;
+
+  [[nodiscard]] chrono::weekday weekday_of(unsigned day) const {
+    return first_weekday + chrono::days{day - 1};
+  }
+
+  // The Monday to Friday nearest to `day`, without leaving the month.
+  [[nodiscard]] unsigned workday_near(unsigned day) const {
+    const chrono::weekday weekday = weekday_of(day);
+    if (weekday == chrono::Saturday)
+      return day == 1 ? day + 2 : day - 1;
+    if (weekday == chrono::Sunday)
+      return day == length ? day - 2 : day + 1;
+    return day;
+  }
+};
+
+unsigned length_of(chrono::year_month month) {
+  return unsigned{(month / chrono::last).day()};
+}
+
+// The days that nW and LW stand for in this month.
+value_set workdays_in(const cron_pattern& pattern, month_shape month) {
+  value_set result;
+  for (auto day = pattern.workdays_near.first_from(1); day && *day <= month.length;
+       day = pattern.workdays_near.first_from(*day + 1))
+    result.insert(month.workday_near(*day));
+  if (pattern.last_workday)
+    result.insert(month.workday_near(month.length));
+  return result;
+}
+
+std::optional<unsigned> first_day(const cron_pattern& pattern, month_shape month, unsigned from) {
+  const value_set workdays = workdays_in(pattern, month);
+  for (unsigned day = from; day <= month.length; ++day) {
+    const unsigned weekday = month.weekday_of(day).c_encoding();
+    const unsigned days_left = month.length - day;
+    const bool by_date = pattern.days.contains(day) || workdays.contains(day) ||
+                         pattern.days_before_last.contains(days_left);
+    const bool by_weekday = pattern.weekdays.contains(weekday) ||
+                            pattern.nth_weekdays[(day - 1) / 7].contains(weekday) ||
+                            (days_left < 7 && pattern.last_weekdays.contains(weekday));
+    if (pattern.both_day_fields ? by_date && by_weekday : by_date || by_weekday)
+      return day;
+  }
+  return std::nullopt;
+}
+
+std::optional<chrono::local_days> first_date(const cron_pattern& pattern, chrono::local_days from) {
+  const chrono::year_month_day start{from};
+  unsigned from_day{start.day()};
+  for (auto month = start.year() / start.month(); month.year() <= last_cron_year;
+       month += chrono::months{1}, from_day = 1) {
+    if (!pattern.months.contains(unsigned{month.month()}))
+      continue;
+    const chrono::local_days first{month / 1};
+    if (const auto day = first_day(pattern, {length_of(month), chrono::weekday{first}}, from_day))
+      return first + chrono::days{*day - 1};
+  }
+  return std::nullopt;
+}
+
+// The first matching time of day at or after `from`, if the day has one left.
+std::optional<chrono::seconds> first_time(const cron_pattern& pattern, chrono::seconds from) {
+  const chrono::hh_mm_ss start{from};
+  const auto from_hour = static_cast<unsigned>(start.hours().count());
+  const auto from_minute = static_cast<unsigned>(start.minutes().count());
+  const auto from_second = static_cast<unsigned>(start.seconds().count());
+
+  // `from` bounds a field only while the fields above it still equal their own bounds.
+  for (auto hour = pattern.hours.first_from(from_hour); hour;
+       hour = pattern.hours.first_from(*hour + 1)) {
+    const bool same_hour = *hour == from_hour;
+    for (auto minute = pattern.minutes.first_from(same_hour ? from_minute : 0); minute;
+         minute = pattern.minutes.first_from(*minute + 1)) {
+      const bool same_minute = same_hour && *minute == from_minute;
+      if (const auto second = pattern.seconds.first_from(same_minute ? from_second : 0))
+        return chrono::hours{*hour} + chrono::minutes{*minute} + chrono::seconds{*second};
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+bool matches_some_date(const cron_pattern& pattern) {
+  // Sooner or later each month starts on each weekday, in leap years and in common ones.
+  for (auto month = pattern.months.first_from(1); month;
+       month = pattern.months.first_from(*month + 1)) {
+    for (const chrono::year leap_or_common : {chrono::year{2000}, chrono::year{2001}}) {
+      const unsigned length = length_of(leap_or_common / chrono::month{*month});
+      for (unsigned weekday = 0; weekday < 7; ++weekday) {
+        if (first_day(pattern, {length, chrono::weekday{weekday}}, 1))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
+std::optional<chrono::local_seconds> first_match(const cron_pattern& pattern,
+                                                 chrono::local_seconds from) {
+  for (auto date = first_date(pattern, chrono::floor<chrono::days>(from)); date;
+       date = first_date(pattern, *date + chrono::days{1})) {
+    if (const auto time = first_time(pattern, std::max(from - *date, chrono::seconds{0})))
+      return *date + *time;
+  }
+  return std::nullopt;
+}
+
+} // namespace takt::detail

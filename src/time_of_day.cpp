@@ -1,0 +1,58 @@
+#include "time_of_day.hpp"
+
+#include "text.hpp"
+
+namespace takt::detail {
+namespace {
+
+constexpr std::string_view time_subject = "time of day";
+
+// Removes a trailing "am" or "pm", and returns the hour at which that half of the day starts.
+std::optional<unsigned> remove_half_day(std::string_view& time) {
+  for (const std::string_view suffix : {"am", "a.m.", "a.m", "pm", "p.m.", "p.m"}) {
+    if (text::remove_suffix(time, suffix)) {
+      text::remove_suffix(time, " ");
+      return suffix.starts_with('a') ? 0 : 12;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::string daily_expression(std::string_view time) {
+  text::check_size(time_subject, time);
+  const std::string tidy = text::squeeze(time);
+  std::string_view digits = tidy;
+  const auto half_day = remove_half_day(digits);
+  const auto parts = text::split(digits, ':');
+  // A lone "8" could be morning or evening.
+  if (parts.size() > 3 || (parts.size() == 1 && !half_day))
+    text::refuse(time_subject, tidy, "expected a time such as 20:00, 20:00:30, 8pm or 8:30 am");
+
+  const auto hour = half_day ? text::to_number(parts[0], 1, 12) : text::to_number(parts[0], 0, 23);
+  if (!hour) {
+    text::refuse(time_subject, tidy,
+                 text::quote(parts[0]) + " is not a valid hour; expected " +
+                     (half_day ? "1-12 with am or pm" : "0-23"));
+  }
+  const auto sixtieths = [&](std::size_t index, const std::string& name) {
+    if (index >= parts.size())
+      return 0U;
+    const auto value = text::to_number(parts[index], 0, 59);
+    // "8:3" is as likely a slip for 8:30 as for 8:03.
+    if (!value || parts[index].size() < 2) {
+      text::refuse(time_subject, tidy,
+                   text::quote(parts[index]) + " is not a valid " + name + "; expected 00-59");
+    }
+    return *value;
+  };
+  const unsigned minute = sixtieths(1, "minute");
+  const unsigned second = sixtieths(2, "second");
+
+  const std::string fields = std::to_string(minute) + ' ' +
+                             std::to_string(half_day ? *half_day + *hour % 12 : *hour) + " * * *";
+  return second == 0 ? fields : std::to_string(second) + ' ' + fields;
+}
+
+} // namespace takt::detail
