@@ -1,0 +1,60 @@
+#include "instants.hpp"
+#include "refusal.hpp"
+
+BOOST_AUTO_TEST_SUITE(daily_times)
+
+using takt::test::upcoming;
+using takt::test::utc;
+
+std::string time_of(std::string_view text) {
+  return upcoming(takt::daily_at(text, "Asia/Kolkata"), utc("2030-01-01 00:00:00"), 1, "%T");
+}
+
+void refused(std::string_view text, std::initializer_list<std::string_view> mentions) {
+  takt::test::check_refused<takt::daily_at>(text, "UTC", mentions);
+}
+
+BOOST_AUTO_TEST_CASE(reads_24_hour_times) {
+  BOOST_TEST(time_of("0:00") == "00:00:00");
+  BOOST_TEST(time_of("7:05") == "07:05:00");
+  BOOST_TEST(time_of("08:09:09") == "08:09:09");
+  BOOST_TEST(time_of("\t23:59:59 \r\n") == "23:59:59");
+}
+
+BOOST_AUTO_TEST_CASE(reads_12_hour_times) {
+  BOOST_TEST(time_of("8pm") == "20:00:00");
+  BOOST_TEST(time_of("08:15  AM") == "08:15:00");
+  BOOST_TEST(time_of("11:59:30 p.m.") == "23:59:30");
+  BOOST_TEST(time_of("6:45\u202fPM") == "18:45:00");
+}
+
+BOOST_AUTO_TEST_CASE(twelve_starts_its_half_of_the_day) {
+  BOOST_TEST(time_of("12 am") == "00:00:00");
+  BOOST_TEST(time_of("12:30am") == "00:30:00");
+  BOOST_TEST(time_of("12pm") == "12:00:00");
+}
+
+BOOST_AUTO_TEST_CASE(is_a_fixed_time_cron) {
+  const takt::cron trigger = takt::daily_at("2:30 am", "America/Denver");
+  BOOST_TEST(trigger.expression() == "30 2 * * *");
+  BOOST_TEST(upcoming(trigger, utc("2030-03-09 00:00:00"), 3, "%d %R %Z") ==
+             "09 02:30 MST, 10 03:00 MDT, 11 02:30 MDT");
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_names_the_part_at_fault) {
+  refused("24:00", {"\"24\" is not a valid hour", "0-23"});
+  refused("13:00 pm", {"\"13\" is not a valid hour", "1-12"});
+  refused("0am", {"\"0\" is not a valid hour", "1-12"});
+  refused("9:60", {"\"60\" is not a valid minute", "00-59"});
+  refused("9:5", {"\"5\" is not a valid minute", "00-59"});
+  refused("23:59:60", {"\"60\" is not a valid second", "00-59"});
+}
+
+BOOST_AUTO_TEST_CASE(other_text_is_refused) {
+  for (const char* text : {"", "8", "2000", "pm", "8:", ":30", "-1:00", "8.30", "1:02:03:04",
+                           "8 am pm", "8:00 UTC", "*:00", "8,9:00", "0 8 * * *"})
+    refused(text, {"time of day", "expected"});
+  refused("8:00" + std::string(1024, ' '), {"1024"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <takt/calendar.hpp>
+
+#include <chrono>
+#include <iomanip>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace takt::test {
+
+/// Reads a time in UTC, written in `format`.
+inline std::chrono::sys_seconds utc(const std::string& text,
+                                    const char* format = "%Y-%m-%d %H:%M:%S") {
+  std::tm fields{};
+  std::istringstream input{text};
+  if (!(input >> std::get_time(&fields, format)))
+    throw std::runtime_error("not a time: " + text);
+  return std::chrono::sys_seconds{std::chrono::seconds{::timegm(&fields)}};
+}
+
+/// The next `count` occurrences, as the zone's clocks show them, separated by commas.
+inline std::string upcoming(const cron& trigger, std::chrono::sys_seconds after, int count,
+                            std::string_view format) {
+  std::string result;
+  for (int i = 0; i < count; ++i) {
+    const auto next = trigger.next_after(after);
+    result += (i == 0 ? "" : ", ") + (next ? trigger.format_local(*next, format) : "never");
+    after = next.value_or(after);
+  }
+  return result;
+}
+
+} // namespace takt::test
