@@ -1,0 +1,35 @@
+#pragma once
+
+#include <takt/detail/config.hpp>
+
+#include <boost/asio/error.hpp>
+#include <boost/system/system_error.hpp>
+
+#include <cstdint>
+
+namespace takt {
+
+/// Thrown for the result of a cancelled task. Its code is `asio::error::operation_aborted`.
+class cancelled_error : public boost::system::system_error {
+public:
+  cancelled_error() : system_error(asio::error::operation_aborted, "takt: the task was cancelled") {}
+};
+
+/// Why a scheduler refused a task.
+enum class rejection : std::uint8_t { full, shut_down };
+
+/// A scheduler refused a task. Its code is `asio::error::no_buffer_space` if the scheduler was
+/// full, and otherwise `asio::error::shut_down`.
+class rejected_error : public boost::system::system_error {
+public:
+  explicit rejected_error(rejection why)
+      : system_error(why == rejection::full ? asio::error::no_buffer_space : asio::error::shut_down,
+                     why == rejection::full ? "takt: the scheduler is full (max_pending)"
+                                            : "takt: the scheduler is shut down") {}
+
+  [[nodiscard]] rejection reason() const noexcept {
+    return code() == asio::error::shut_down ? rejection::shut_down : rejection::full;
+  }
+};
+
+} // namespace takt
