@@ -15,9 +15,9 @@ struct cron::state {
 };
 
 cron::cron(std::string_view expression, std::string_view zone)
-    : state_(std::make_shared<const state>(state{detail::parse_cron(expression),
-                                                 detail::text::squeeze(expression),
-                                                 detail::load_zone(zone)})) {
+    : state_(std::make_shared<const state>(state{.pattern = detail::parse_cron(expression),
+                                                 .expression = detail::text::squeeze(expression),
+                                                 .zone = detail::load_zone(zone)})) {
   // The parser has found a matching date, but the zone may skip the time on every such date.
   if (!next_after(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()))) {
     detail::text::refuse(detail::cron_subject, state_->expression,

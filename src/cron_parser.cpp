@@ -5,6 +5,7 @@
 
 #include <span>
 #include <string>
+#include <utility>
 
 namespace takt::detail {
 namespace {
@@ -32,11 +33,13 @@ struct field_rules {
   }
 };
 
-constexpr field_rules second_rules{"second", "0-59", 0, 59};
-constexpr field_rules minute_rules{"minute", "0-59", 0, 59};
-constexpr field_rules hour_rules{"hour", "0-23", 0, 23};
-constexpr field_rules day_rules{"day of month", "1-31, L, L-n, LW, nW or a lone ?", 1, 31};
-constexpr field_rules month_rules{"month", "1-12 or JAN-DEC", 1, 12, month_names};
+constexpr field_rules second_rules{.name = "second", .allowed = "0-59", .min = 0, .max = 59};
+constexpr field_rules minute_rules{.name = "minute", .allowed = "0-59", .min = 0, .max = 59};
+constexpr field_rules hour_rules{.name = "hour", .allowed = "0-23", .min = 0, .max = 23};
+constexpr field_rules day_rules{
+    .name = "day of month", .allowed = "1-31, L, L-n, LW, nW or a lone ?", .min = 1, .max = 31};
+constexpr field_rules month_rules{
+    .name = "month", .allowed = "1-12 or JAN-DEC", .min = 1, .max = 12, .names = month_names};
 
 constexpr field_rules weekday_rules(bool names_only) {
   return {.name = "weekday",
@@ -180,10 +183,7 @@ void read_weekdays(const field_reader& field, cron_pattern& pattern) {
 }
 
 string_view expand_macro(string_view expression) {
-  struct macro {
-    string_view name;
-    string_view fields;
-  };
+  using macro = std::pair<string_view, string_view>;
   static constexpr auto macros = std::to_array<macro>({{"@yearly", "0 0 1 1 *"},
                                                        {"@annually", "0 0 1 1 *"},
                                                        {"@monthly", "0 0 1 * *"},

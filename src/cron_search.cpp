@@ -66,7 +66,9 @@ std::optional<chrono::local_days> first_date(const cron_pattern& pattern, chrono
     if (!pattern.months.contains(unsigned{month.month()}))
       continue;
     const chrono::local_days first{month / 1};
-    if (const auto day = first_day(pattern, {length_of(month), chrono::weekday{first}}, from_day))
+    if (const auto day = first_day(
+            pattern, {.length = length_of(month), .first_weekday = chrono::weekday{first}},
+            from_day))
       return first + chrono::days{*day - 1};
   }
   return std::nullopt;
@@ -102,7 +104,7 @@ bool matches_some_date(const cron_pattern& pattern) {
     for (const chrono::year leap_or_common : {chrono::year{2000}, chrono::year{2001}}) {
       const unsigned length = length_of(leap_or_common / chrono::month{*month});
       for (unsigned weekday = 0; weekday < 7; ++weekday) {
-        if (first_day(pattern, {length, chrono::weekday{weekday}}, 1))
+        if (first_day(pattern, {.length = length, .first_weekday = chrono::weekday{weekday}}, 1))
           return true;
       }
     }

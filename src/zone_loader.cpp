@@ -40,9 +40,9 @@ bool is_well_formed(std::string_view name) {
 
 std::optional<named_zone> try_load(const std::string& name) {
   // These files lie among the zones, but are no place's time. "Factory" would act as UTC.
-  if (name == "Factory" || name == "localtime" || name == "posixrules")
+  if (name.ends_with("Factory") || name == "localtime" || name == "posixrules")
     return std::nullopt;
-  named_zone zone{name, {}};
+  named_zone zone{.name = name, .rules = {}};
   if (!cctz::load_time_zone(name, &zone.rules))
     return std::nullopt;
   return zone;
@@ -70,7 +70,7 @@ named_zone load_local() {
   if (source.starts_with(':'))
     source.erase(0, 1);
   if (const auto zone = try_load(source))
-    return {"local", zone->rules};
+    return {.name = "local", .rules = zone->rules};
   text::refuse(zone_subject, "local",
                (tz != nullptr ? "TZ is " + text::quote(tz) + ", which is no known zone"
                               : "TZ is not set and /etc/localtime cannot be read") +

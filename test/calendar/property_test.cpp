@@ -79,15 +79,16 @@ public:
     case 0:
       return {};
     case 1:
-      return {"*/" + to_string(step), [=](int v) { return (v - min) % step == 0; }};
+      return {.text = "*/" + to_string(step),
+              .matches = [=](int v) { return (v - min) % step == 0; }};
     case 2:
-      return {to_string(favourite), [=](int v) { return v == favourite; }};
+      return {.text = to_string(favourite), .matches = [=](int v) { return v == favourite; }};
     case 3:
-      return {to_string(last) + ',' + to_string(first) + '-' + to_string(favourite),
-              [=](int v) { return v == last || (v >= first && v <= favourite); }};
+      return {.text = to_string(last) + ',' + to_string(first) + '-' + to_string(favourite),
+              .matches = [=](int v) { return v == last || (v >= first && v <= favourite); }};
     default:
-      return {to_string(first) + '-' + to_string(last) + '/' + to_string(step),
-              [=](int v) { return v >= first && v <= last && (v - first) % step == 0; }};
+      return {.text = to_string(first) + '-' + to_string(last) + '/' + to_string(step),
+              .matches = [=](int v) { return v >= first && v <= last && (v - first) % step == 0; }};
     }
   }
 
@@ -96,13 +97,15 @@ public:
     const int back = between(1, 30);
     switch (between(0, 5)) {
     case 0:
-      return {"L-" + to_string(back), [=](auto d) { return d.day() + back == length(d); }};
+      return {.text = "L-" + to_string(back),
+              .matches = [=](auto d) { return d.day() + back == length(d); }};
     case 1:
-      return {to_string(favourite) + 'W', [=](auto d) { return is_nearest_workday(d, favourite); }};
+      return {.text = to_string(favourite) + 'W',
+              .matches = [=](auto d) { return is_nearest_workday(d, favourite); }};
     case 2:
-      return {"LW", [](auto d) { return is_nearest_workday(d, length(d)); }};
+      return {.text = "LW", .matches = [](auto d) { return is_nearest_workday(d, length(d)); }};
     default:
-      return {plain.text, [=](auto d) { return plain.matches(d.day()); }};
+      return {.text = plain.text, .matches = [=](auto d) { return plain.matches(d.day()); }};
     }
   }
 
@@ -112,15 +115,15 @@ public:
     const auto is_favourite = [=](auto d) { return weekday_of(d) == favourite % 7; };
     switch (between(0, 4)) {
     case 0:
-      return {to_string(favourite) + 'L',
-              [=](auto d) { return is_favourite(d) && (d + 7).month() != d.month(); }};
+      return {.text = to_string(favourite) + 'L',
+              .matches = [=](auto d) { return is_favourite(d) && (d + 7).month() != d.month(); }};
     case 1:
-      return {to_string(favourite) + '#' + to_string(nth), [=](auto d) {
+      return {.text = to_string(favourite) + '#' + to_string(nth), .matches = [=](auto d) {
                 return is_favourite(d) && (d - 7L * (nth - 1)).month() == d.month() &&
                        (d - 7L * nth).month() != d.month();
               }};
     default:
-      return {plain.text, [=](auto d) {
+      return {.text = plain.text, .matches = [=](auto d) {
                 return plain.matches(weekday_of(d)) || (weekday_of(d) == 0 && plain.matches(7));
               }};
     }
@@ -208,8 +211,9 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_day_by_day_search_about_dates) {
   std::size_t runs_seen = 0;
   for (int round = 0; round < 300; ++round) {
     model job;
-    job.minute = job.hour = {"0", [](int v) { return v == 0; }};
-    job.day = random.days(random.between(1, 31));
+    job.minute = job.hour = {.text = "0", .matches = [](int v) { return v == 0; }};
+    // The special cases lie at the two ends of a month.
+    job.day = random.days(std::clamp(random.between(-8, 40), 1, 31));
     job.month = random.numbers(1, 12, random.between(1, 12));
     job.weekday = random.weekdays(random.between(0, 7));
     const sys_seconds start =

@@ -47,8 +47,9 @@ BOOST_AUTO_TEST_CASE(letter_case_and_stray_white_space_are_forgiven) {
 }
 
 BOOST_AUTO_TEST_CASE(an_unknown_zone_is_refused_every_time) {
-  for (const char* zone : {"Europe/Atlantis", "Europe/Atlantis", "Europe", "UTC/x", "PDT", "UTC+8",
-                           "leapseconds", "Factory", "factory", "localtime", "posixrules"})
+  for (const char* zone :
+       {"Europe/Atlantis", "Europe/Atlantis", "Europe", "UTC/x", "PDT", "UTC+8", "leapseconds",
+        "Factory", "factory", "posix/Factory", "localtime", "posixrules"})
     refused(zone, {zone, "no such zone", "IANA"});
   refused("", {"empty", "IANA"});
   takt::test::check_refused<takt::daily_at>("8pm", "Moon/Base", {"Moon/Base"});
