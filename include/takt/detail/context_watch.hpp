@@ -3,6 +3,7 @@
 #include <takt/detail/config.hpp>
 
 #include <boost/asio/execution_context.hpp>
+#include <boost/asio/strand.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -23,11 +24,18 @@ protected:
 };
 
 /// Tells listeners that its context is being destroyed.
+///
+/// Services close newest first, and using one while it closes is a data race. So listeners must be
+/// told before the services that they use have closed. For strands that is seen to here. Listeners
+/// that use a timer make it before they subscribe, and name a `Group` of their own.
+template <class Group>
 class context_watch_service final : public asio::execution_context::service {
 public:
   static inline asio::execution_context::id id;
 
-  explicit context_watch_service(asio::execution_context& context) : service(context) {}
+  explicit context_watch_service(asio::execution_context& context) : service(context) {
+    asio::use_service<asio::detail::strand_executor_service>(context);
+  }
 
   /// Returns false if it is too late.
   bool add(std::weak_ptr<context_listener> listener) {
@@ -60,11 +68,11 @@ private:
 class watched_contexts {
 public:
   /// Subscribes once. Returns false if `context` is already closing.
-  template <class Listener>
+  template <class Group = void, class Listener>
   bool watch(asio::execution_context& context, const std::shared_ptr<Listener>& listener) {
     if (std::find(contexts_.begin(), contexts_.end(), &context) != contexts_.end())
       return true;
-    if (!asio::use_service<context_watch_service>(context).add(listener))
+    if (!asio::use_service<context_watch_service<Group>>(context).add(listener))
       return false;
     contexts_.push_back(&context);
     return true;

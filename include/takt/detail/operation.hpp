@@ -12,6 +12,7 @@
 #include <boost/asio/cancellation_type.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/recycling_allocator.hpp>
 #include <boost/asio/system_executor.hpp>
@@ -34,7 +35,8 @@ concept has_own_context =
       } -> std::convertible_to<asio::execution_context&>;
     };
 
-template <has_own_context Executor> asio::execution_context& context_of(const Executor& executor) {
+template <has_own_context Executor>
+asio::execution_context& context_of(const Executor& executor) {
   return asio::query(executor, asio::execution::context);
 }
 
@@ -42,6 +44,20 @@ template <class Handler>
 concept names_an_executor =
     !std::same_as<asio::associated_executor_t<Handler, asio::system_executor>,
                   asio::system_executor>;
+
+/// `asio::post`, but it sees through an erased `io_context` executor. Erasure costs a second
+/// allocation and several indirect calls, about as much as the rest of an operation.
+template <class Executor, class Function>
+void post_to(const Executor& executor, Function function) {
+#ifndef BOOST_ASIO_NO_TYPEID
+  if constexpr (std::same_as<Executor, asio::any_io_executor>) {
+    using plain = asio::io_context::executor_type;
+    if (executor.target_type() == typeid(plain))
+      return post_to(*executor.template target<plain>(), std::move(function));
+  }
+#endif
+  asio::post(executor, std::move(function));
+}
 
 /// A waiting completion handler, with its type erased. `home` is the I/O object's executor.
 class operation {
@@ -88,7 +104,8 @@ public:
 
   /// Calls `submit`, and returns whether the executor kept `op`. Only a handler's own exception
   /// passes through.
-  template <class Submit> static bool send(operation& op, Submit submit) {
+  template <class Submit>
+  static bool send(operation& op, Submit submit) {
     attempt here{op};
     try {
       submit();
@@ -123,7 +140,8 @@ concept operation_state = std::derived_from<State, operation> && requires(State&
 };
 
 /// Joins a `State` to a handler.
-template <operation_state State, class Handler> class handler_operation final : public State {
+template <operation_state State, class Handler>
+class handler_operation final : public State {
   using executor_type = asio::associated_executor_t<Handler, asio::any_io_executor>;
   using handler_allocator = asio::associated_allocator_t<Handler, asio::recycling_allocator<void>>;
   using allocator =
@@ -147,10 +165,12 @@ public:
 
   bool post(const asio::any_io_executor& home) noexcept override {
     return operation_in_transit::send(*this, [&] {
-      if constexpr (posts_directly)
-        asio::post(work_.get_executor(), step<&handler_operation::upcall>{*this});
-      else
-        asio::post(home, step<&handler_operation::forward>{*this});
+      if constexpr (posts_directly) {
+        step<&handler_operation::upcall> last{*this}; // Before `get_executor`, which may throw.
+        post_to(work_.get_executor(), std::move(last));
+      } else {
+        post_to(home, step<&handler_operation::forward>{*this});
+      }
     });
   }
 
@@ -172,7 +192,8 @@ private:
   using work_type = std::conditional_t<names_an_executor<Handler>,
                                        asio::executor_work_guard<executor_type>, no_work>;
 
-  template <void (handler_operation::*Action)()> struct step {
+  template <void (handler_operation::*Action)()>
+  struct step {
     using allocator_type = handler_allocator;
 
     explicit step(handler_operation& self) : memory(allocator_of(self.handler_)), op(self) {}
@@ -183,15 +204,32 @@ private:
     operation_in_transit op;
   };
 
+  // Lives in the cancellation slot. An operation that is destroyed without an upcall cannot tell
+  // whether the signal still exists, so whichever of the two ends first unlinks the other.
+  struct canceller {
+    explicit canceller(handler_operation& target) noexcept : op(&target) {}
+    canceller(const canceller&) = delete;
+
+    ~canceller() {
+      if (op)
+        op->canceller_ = nullptr;
+    }
+
+    void operator()(asio::cancellation_type type) const {
+      if (op && type != asio::cancellation_type::none)
+        op->abort();
+    }
+
+    handler_operation* op;
+  };
+
   template <class... Args>
   handler_operation(Handler&& handler, const asio::any_io_executor& home, Args&&... args)
-      : State(std::forward<Args>(args)...), work_(work_for(handler, home)),
+      : State(std::forward<Args>(args)...),
+        work_(work_for(handler, home)),
         handler_(std::move(handler)) {
     if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected())
-      slot.assign([this](asio::cancellation_type type) {
-        if (type != asio::cancellation_type::none)
-          this->abort();
-      });
+      canceller_ = &slot.template emplace<canceller>(*this);
   }
 
   static handler_allocator allocator_of(const Handler& handler) noexcept {
@@ -214,15 +252,19 @@ private:
 
   // The slot is not thread-safe, so it stays connected until here, on the handler's executor.
   void upcall() {
-    if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected())
-      slot.clear();
+    if (canceller_)
+      asio::get_associated_cancellation_slot(handler_).clear();
     [[maybe_unused]] const work_type work{std::move(work_)};
+    operation_in_transit owner{*this}; // In case making the result throws.
     auto arguments = this->take_result();
+    owner.arrive();
     std::apply(release(), std::move(arguments));
   }
 
   // The handler may own the memory that the operation lives in, so it leaves first.
   Handler release() noexcept {
+    if (canceller_)
+      canceller_->op = nullptr;
     allocator memory{allocator_of(handler_)};
     Handler handler{std::move(handler_)};
     this->~handler_operation();
@@ -232,6 +274,7 @@ private:
 
   [[no_unique_address]] work_type work_;
   Handler handler_;
+  canceller* canceller_ = nullptr;
 };
 
 } // namespace takt::detail
