@@ -1,0 +1,103 @@
+#pragma once
+
+#include <takt/detail/queue/brief_mutex.hpp>
+#include <takt/detail/queue/waiter_list.hpp>
+#include <takt/time_span.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+namespace takt::detail::queue {
+
+/// Ends one sleep of one thread. It is shared so that it can be rung after the queue's lock has
+/// been released, by when the sleeper may have left and the queue be gone.
+class bell {
+public:
+  void ring() noexcept {
+    std::unique_lock lock{mutex_};
+    rung_ = true;
+    lock.unlock();
+    changed_.notify_one();
+  }
+
+  void wait_until(time_point time) {
+    std::unique_lock lock{mutex_};
+    if (time == never)
+      changed_.wait(lock, [this] { return rung_; });
+    else
+      changed_.wait_until(lock, time, [this] { return rung_; });
+  }
+
+private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool rung_ = false;
+};
+
+/// Learns whether spinning before a sleep pays. It does between busy threads with a core each, and
+/// is waste on a quiet queue or a crowded machine. Guarded by the queue's lock.
+class spin_history {
+public:
+  [[nodiscard]] bool worth_trying() const noexcept {
+    return misses_ < patience || misses_ % retry_interval == 0;
+  }
+
+  void record(bool hit) noexcept { misses_ = hit ? 0 : misses_ + 1; }
+
+private:
+  static constexpr unsigned patience = 4;
+  static constexpr unsigned retry_interval = 256;
+
+  unsigned misses_ = 0;
+};
+
+/// A blocked thread. A signal only asks it to look at the queue again.
+class thread_waiter : public waiter_link {
+public:
+  /// Call it with the queue's lock held, before each `sleep`.
+  void prepare(time_point wake_at) noexcept {
+    wake_at_ = wake_at;
+    state_.store(state::awake, std::memory_order_relaxed);
+  }
+
+  /// When it will look again without a signal.
+  [[nodiscard]] time_point wake_at() const noexcept { return wake_at_; }
+
+  /// Call it with the queue's lock held. Sets `to_ring` if the thread has gone to sleep.
+  void signal(std::shared_ptr<bell>& to_ring) noexcept {
+    if (!signalled() && state_.exchange(state::signalled) == state::asleep)
+      to_ring = bell_;
+  }
+
+  /// Call it without the lock. Returns whether the signal came soon enough to save the sleep.
+  bool sleep(bool spin_first, const std::stop_token& stop) {
+    if (spin_first && spin(spin_time, [this] { return signalled(); }))
+      return true;
+    bell_ = std::make_shared<bell>();
+    const std::stop_callback interruption{stop, [this] { bell_->ring(); }};
+    if (state expected = state::awake; state_.compare_exchange_strong(expected, state::asleep))
+      bell_->wait_until(wake_at_);
+    return false;
+  }
+
+private:
+  enum class state : std::uint8_t { awake, asleep, signalled };
+
+  // Longer than a wake-up takes, or two threads that once slept would never meet again.
+  static constexpr std::chrono::microseconds spin_time{30};
+
+  [[nodiscard]] bool signalled() const noexcept {
+    return state_.load(std::memory_order_relaxed) == state::signalled;
+  }
+
+  std::atomic<state> state_{state::awake};
+  time_point wake_at_ = never;
+  std::shared_ptr<bell> bell_;
+};
+
+} // namespace takt::detail::queue

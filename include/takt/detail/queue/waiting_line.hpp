@@ -1,0 +1,77 @@
+#pragma once
+
+#include <takt/detail/operation.hpp>
+#include <takt/detail/queue/thread_waiter.hpp>
+#include <takt/detail/queue/waiter_list.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <cstdint>
+#include <memory>
+
+namespace takt::detail::queue {
+
+using boost::system::error_code;
+
+/// An asynchronous call. Whoever makes its turn come does its work for it, under the queue's lock.
+class async_waiter : public operation, public waiter_link {
+public:
+  error_code error;
+  bool in_line = false;
+
+protected:
+  ~async_waiter() = default;
+};
+
+/// Those who wait at one end of a queue. Threads and asynchronous calls take turns by arrival. A
+/// signalled thread keeps its place until it leaves, so one element wakes one waiter.
+class waiting_line {
+public:
+  waiter_list<thread_waiter> threads;
+  waiter_list<async_waiter> calls;
+  spin_history spinning;
+
+  [[nodiscard]] bool empty() const noexcept { return threads.empty() && calls.empty(); }
+
+  [[nodiscard]] bool call_is_first() const noexcept {
+    return !calls.empty() && (threads.empty() || calls.front().ticket < threads.front().ticket);
+  }
+
+  void join(thread_waiter& thread) noexcept {
+    thread.ticket = tickets_++;
+    threads.push_back(thread);
+  }
+
+  void join(async_waiter& call) noexcept {
+    call.ticket = tickets_++;
+    call.in_line = true;
+    calls.push_back(call);
+  }
+
+  void leave(async_waiter& call) noexcept {
+    calls.erase(call);
+    call.in_line = false;
+  }
+
+  /// While `may_go()`, hands calls to `complete`, up to the first thread, which is signalled.
+  /// Returns whether any call was completed.
+  template <class MayGo, class Complete>
+  bool serve(MayGo may_go, Complete complete, std::shared_ptr<bell>& to_ring) noexcept {
+    bool served = false;
+    for (; !empty() && may_go(); served = true) {
+      if (!call_is_first()) {
+        threads.front().signal(to_ring);
+        break;
+      }
+      async_waiter& call = calls.front();
+      leave(call);
+      complete(call);
+    }
+    return served;
+  }
+
+private:
+  std::uint64_t tickets_ = 0;
+};
+
+} // namespace takt::detail::queue
