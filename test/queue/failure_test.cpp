@@ -68,6 +68,7 @@ BOOST_FIXTURE_TEST_CASE(a_throwing_move_leaves_the_element_where_it_was, fixture
   brittle kept{2, acts};
   probe putter;
   acts.fail_moves();
+  // NOLINTNEXTLINE(bugprone-use-after-move): the macro is a loop
   BOOST_CHECK_THROW(queue.put(std::move(kept)), move_error);
   BOOST_CHECK_THROW(queue.take(), move_error);
   BOOST_CHECK_THROW(static_cast<void>(queue.poll()), move_error);
@@ -176,7 +177,7 @@ BOOST_AUTO_TEST_CASE(a_target_that_throws_gets_some_and_the_queue_keeps_the_rest
   item_queue queue;
   for (const int number : {1, 2, 3, 4})
     queue.put(make(number));
-  small_target target{queue, {}};
+  small_target target{.queue = queue, .received = {}};
   BOOST_CHECK_THROW(queue.drain_to(target), std::bad_alloc);
   BOOST_TEST(target.received == numbers{1});
   BOOST_TEST(contents(queue) == (numbers{2, 3, 4, 10, 20}));

@@ -12,6 +12,7 @@
 #include <deque>
 #include <latch>
 #include <mutex>
+#include <numeric>
 #include <random>
 #include <stop_token>
 #include <tuple>
@@ -37,9 +38,9 @@ public:
 
   bool balances() {
     std::ranges::sort(seen_);
-    int expected = 0;
-    return std::ranges::all_of(seen_, [&expected](int number) { return number == expected++; }) &&
-           expected == issued_;
+    numbers expected(static_cast<std::size_t>(issued_));
+    std::iota(expected.begin(), expected.end(), 0);
+    return seen_ == expected;
   }
 
 private:

@@ -1,36 +1,31 @@
 #pragma once
 
+#include <takt/detail/queue/spin.hpp>
 #include <takt/time_span.hpp>
 
 #include <atomic>
-#include <chrono>
+#include <condition_variable>
+#include <mutex>
 
 namespace takt::detail::queue {
-
-/// Keeps the core busy until `done()` or for `limit`. The clock read doubles as the pause.
-template <class Predicate>
-bool spin(duration limit, Predicate done) noexcept {
-  const auto end = std::chrono::steady_clock::now() + limit;
-  while (!done())
-    if (std::chrono::steady_clock::now() >= end)
-      return false;
-  return true;
-}
 
 /// A mutex for sections of a few nanoseconds. A thread that finds it taken stays away for a while
 /// before it sleeps. That spares both sides a system call, and lets the holder get through a batch
 /// of elements while the queue is in its cache.
 class brief_mutex {
 public:
+  // The previous holder may still be in `unlock_awaited`.
+  ~brief_mutex() { const std::lock_guard lock{sleepers_}; }
+
   void lock() noexcept {
     if (!try_lock()) [[unlikely]]
       lock_contended();
   }
 
-  // The next holder may destroy the mutex at once: a notification uses only its address.
   void unlock() noexcept {
-    if (state_.exchange(free, std::memory_order_release) == awaited) [[unlikely]]
-      state_.notify_one();
+    if (int expected = taken; !state_.compare_exchange_strong(
+            expected, free, std::memory_order_release, std::memory_order_relaxed)) [[unlikely]]
+      unlock_awaited();
   }
 
 private:
@@ -47,17 +42,35 @@ private:
                                           std::memory_order_relaxed);
   }
 
-  void lock_contended() noexcept {
+  bool try_lock_with_pauses() noexcept {
     for (duration pause = shortest_pause; pause <= longest_pause; pause *= 2) {
       spin(pause, [] { return false; });
       if (state_.load(std::memory_order_relaxed) == free && try_lock())
-        return;
+        return true;
     }
-    while (state_.exchange(awaited, std::memory_order_acquire) != free)
-      state_.wait(awaited, std::memory_order_relaxed);
+    return false;
+  }
+
+  void lock_contended() noexcept {
+    const bool locked = spinning_.worth_trying() && try_lock_with_pauses();
+    spinning_.record(locked);
+    if (locked)
+      return;
+    std::unique_lock lock{sleepers_};
+    released_.wait(lock,
+                   [this] { return state_.exchange(awaited, std::memory_order_acquire) == free; });
+  }
+
+  void unlock_awaited() noexcept {
+    const std::lock_guard lock{sleepers_};
+    state_.store(free, std::memory_order_release);
+    released_.notify_one();
   }
 
   std::atomic<int> state_{free};
+  spin_history spinning_;
+  std::mutex sleepers_;
+  std::condition_variable released_;
 };
 
 } // namespace takt::detail::queue

@@ -15,7 +15,7 @@ public:
   static constexpr bool boxed = !std::is_nothrow_move_constructible_v<T>;
 
   template <class U>
-  entry(Key key, U&& value) : key_(key), held_(hold(std::forward<U>(value))) {}
+  entry(Key key, U&& value) : key_(std::move(key)), held_(hold(std::forward<U>(value))) {}
 
   entry(entry&&) noexcept = default;
 

@@ -134,7 +134,6 @@ public:
       // Only the first thread watches the head's due time, so that one element wakes one thread.
       const bool keeps_time = taking && &line.threads.front() == &place.self;
       place.self.prepare(keeps_time ? std::min(deadline, store.next_due()) : deadline);
-      unsettled_ = true;
       sleep(place, held, stop);
       if (stop.stop_requested())
         throw cancelled_error{};
@@ -205,18 +204,21 @@ private:
       calls.pop_front().destroy();
   }
 
-  static void sleep(place_in_line& place, guard& held, const std::stop_token& stop) {
-    const bool spin_first = place.line.spinning.worth_trying();
-    bool spared = false;
+  void sleep(place_in_line& place, guard& held, const std::stop_token& stop) {
+    const auto come_back = [&] {
+      held.lock();
+      unsettled_ = true;
+    };
+    unsettled_ = true;
     held.unlock();
     try {
-      spared = place.self.sleep(spin_first, stop);
+      spin_history& spinning = place.line.spinning;
+      spinning.record(place.self.sleep(spinning.worth_trying(), stop));
     } catch (...) {
-      held.lock();
+      come_back();
       throw;
     }
-    held.lock();
-    place.line.spinning.record(spared);
+    come_back();
   }
 
   void settle_and_unlock() noexcept {
@@ -229,7 +231,7 @@ private:
     provide_for_calls();
     if (!takers.threads.empty() && store.next_due() < takers.threads.front().wake_at())
       takers.threads.front().signal(taker_bell);
-    unsettled_ = !takers.empty() || !putters.empty() || mail.has_unsent();
+    unsettled_ = takers.needs_attention() || putters.needs_attention() || mail.has_unsent();
     mutex_.unlock();
     if (taker_bell)
       taker_bell->ring();
@@ -305,10 +307,10 @@ private:
     destroy(doomed);
   }
 
-  bool unsettled_ = false; // Somebody waits, or did when the queue was last settled.
-  brief_mutex mutex_;
+  bool unsettled_ = false; // Letting go of the lock may have waiters to see to.
   std::uint64_t serial_ = 0;
   std::atomic<std::size_t> loans_{0};
+  brief_mutex mutex_;
   [[no_unique_address]] Alarm alarm_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/queue/brief_mutex.hpp>
+#include <takt/detail/queue/spin.hpp>
 #include <takt/detail/queue/waiter_list.hpp>
 #include <takt/time_span.hpp>
 
@@ -39,23 +39,6 @@ private:
   bool rung_ = false;
 };
 
-/// Learns whether spinning before a sleep pays. It does between busy threads with a core each, and
-/// is waste on a quiet queue or a crowded machine. Guarded by the queue's lock.
-class spin_history {
-public:
-  [[nodiscard]] bool worth_trying() const noexcept {
-    return misses_ < patience || misses_ % retry_interval == 0;
-  }
-
-  void record(bool hit) noexcept { misses_ = hit ? 0 : misses_ + 1; }
-
-private:
-  static constexpr unsigned patience = 4;
-  static constexpr unsigned retry_interval = 256;
-
-  unsigned misses_ = 0;
-};
-
 /// A blocked thread. A signal only asks it to look at the queue again.
 class thread_waiter : public waiter_link {
 public:
@@ -63,6 +46,10 @@ public:
   void prepare(time_point wake_at) noexcept {
     wake_at_ = wake_at;
     state_.store(state::awake, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] bool signalled() const noexcept {
+    return state_.load(std::memory_order_relaxed) == state::signalled;
   }
 
   /// When it will look again without a signal.
@@ -90,10 +77,6 @@ private:
 
   // Longer than a wake-up takes, or two threads that once slept would never meet again.
   static constexpr std::chrono::microseconds spin_time{30};
-
-  [[nodiscard]] bool signalled() const noexcept {
-    return state_.load(std::memory_order_relaxed) == state::signalled;
-  }
 
   std::atomic<state> state_{state::awake};
   time_point wake_at_ = never;

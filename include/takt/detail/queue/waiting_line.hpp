@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/operation.hpp>
+#include <takt/detail/queue/spin.hpp>
 #include <takt/detail/queue/thread_waiter.hpp>
 #include <takt/detail/queue/waiter_list.hpp>
 
@@ -35,6 +36,12 @@ public:
 
   [[nodiscard]] bool call_is_first() const noexcept {
     return !calls.empty() && (threads.empty() || calls.front().ticket < threads.front().ticket);
+  }
+
+  /// Whether a change to the queue may concern anyone here. Threads behind a signalled one can be
+  /// left alone, because that one will settle the queue.
+  [[nodiscard]] bool needs_attention() const noexcept {
+    return !calls.empty() || (!threads.empty() && !threads.front().signalled());
   }
 
   void join(thread_waiter& thread) noexcept {
