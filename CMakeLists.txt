@@ -4,17 +4,18 @@ project(takt VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A C++20 task scheduler on 
 option(TAKT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAKT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TAKT_BUILD_BENCH "Build the benchmarks" OFF)
+option(TAKT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
-find_package(Boost 1.81 CONFIG REQUIRED)
+include(cmake/boost.cmake)
+if(takt_boost_problem)
+  message(FATAL_ERROR "${takt_boost_problem}")
+endif()
+message(STATUS "takt: using Boost ${Boost_VERSION}")
 find_package(Threads REQUIRED)
-
-include(GNUInstallDirs)
 
 add_library(takt INTERFACE)
 add_library(takt::takt ALIAS takt)
-target_include_directories(takt INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(takt INTERFACE cxx_std_20)
 target_link_libraries(takt INTERFACE Boost::headers Threads::Threads)
 
@@ -22,6 +23,9 @@ include(cmake/development.cmake)
 
 add_subdirectory(src)
 
+if(TAKT_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(TAKT_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

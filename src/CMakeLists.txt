@@ -21,6 +21,14 @@ add_library(takt_calendar
   zone_loader.cpp
   zoned_search.cpp)
 add_library(takt::calendar ALIAS takt_calendar)
-set_target_properties(takt_calendar PROPERTIES EXPORT_NAME calendar POSITION_INDEPENDENT_CODE ON)
+set_target_properties(takt_calendar PROPERTIES
+  EXPORT_NAME calendar
+  POSITION_INDEPENDENT_CODE ON
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_link_libraries(takt_calendar PUBLIC takt::takt PRIVATE cctz::cctz)
 takt_development_flags(takt_calendar)
+
+# A parent project compiles the calendar only if it links to it.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT TAKT_INSTALL)
+  set_target_properties(takt_calendar PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
