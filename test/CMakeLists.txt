@@ -1,6 +1,18 @@
+option(TAKT_UNITY_TESTS "Compile each test program as one unit, which parses Asio only once" ON)
+
 add_library(takt_test_main OBJECT main.cpp)
 target_link_libraries(takt_test_main PRIVATE takt::takt)
 takt_development_flags(takt_test_main)
+
+# Builds every program of takt_add_test; `ctest -L program` runs them.
+add_custom_target(test_programs)
+
+function(takt_compile_as_one_unit target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${TAKT_UNITY_TESTS}
+    UNITY_BUILD_BATCH_SIZE 0
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
 
 # One Boost.Test program, `test_<name>`. Its files may be compiled as one unit, so each keeps its
 # helpers inside its own test suite.
@@ -8,8 +20,10 @@ function(takt_add_test name)
   takt_add_program(test_${name} ${ARGN})
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
   target_link_libraries(test_${name} PRIVATE takt_test_main)
+  takt_compile_as_one_unit(test_${name})
+  add_dependencies(test_programs test_${name})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 300)
 endfunction()
 
 file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
