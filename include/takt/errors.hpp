@@ -12,7 +12,7 @@ namespace takt {
 /// Thrown for the result of a cancelled task. Its code is `asio::error::operation_aborted`.
 class cancelled_error : public boost::system::system_error {
 public:
-  cancelled_error() : system_error(asio::error::operation_aborted, "takt: the task was cancelled") {}
+  cancelled_error() : system_error(asio::error::operation_aborted, "takt: cancelled") {}
 };
 
 /// Why a scheduler refused a task.

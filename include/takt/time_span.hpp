@@ -63,7 +63,8 @@ private:
     throw std::invalid_argument(std::string("takt: ") + argument + ' ' + fault);
   }
 
-  template <class Scale, class Rep> static constexpr std::int64_t convert(Rep count) noexcept {
+  template <class Scale, class Rep>
+  static constexpr std::int64_t convert(Rep count) noexcept {
     if constexpr (std::is_integral_v<Rep> && Scale::den == 1) {
       if (std::cmp_greater(count, most / Scale::num))
         return most;

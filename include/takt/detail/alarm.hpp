@@ -1,0 +1,155 @@
+#pragma once
+
+#include <takt/detail/executors.hpp>
+#include <takt/time_span.hpp>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace takt::detail {
+
+/// Room for one Asio operation at a time.
+struct operation_memory {
+  alignas(std::max_align_t) std::array<std::byte, 320> bytes;
+  bool in_use = false;
+};
+
+template <class T>
+struct operation_allocator {
+  using value_type = T;
+
+  explicit operation_allocator(operation_memory& block) noexcept : memory(&block) {}
+  template <class U>
+  operation_allocator(const operation_allocator<U>& other) noexcept : memory(other.memory) {}
+
+  T* allocate(std::size_t count) {
+    if (count * sizeof(T) > memory->bytes.size() || std::exchange(memory->in_use, true))
+      return std::allocator<T>{}.allocate(count);
+    return reinterpret_cast<T*>(memory->bytes.data());
+  }
+
+  void deallocate(T* block, std::size_t count) noexcept {
+    if (static_cast<void*>(block) == memory->bytes.data())
+      memory->in_use = false;
+    else
+      std::allocator<T>{}.deallocate(block, count);
+  }
+
+  friend bool operator==(operation_allocator, operation_allocator) = default;
+
+  operation_memory* memory;
+};
+
+/// Why a turn has come.
+enum class wake_cause : std::uint8_t { posted, timer_expired, timer_cancelled };
+
+/// Gets `Owner::take_turn` called on an executor, now or at a time. Guarded by the owner's lock.
+///
+/// At most one post and one timer wait are outstanding, each in memory set aside for it, so that
+/// running out of memory cannot strand a task. The wait is also the outstanding work that keeps
+/// `run()` alive. It is given up by cancelling it, because dropping a work guard from outside a
+/// handler would stop an idle context.
+template <class Owner>
+class alarm {
+public:
+  alarm(Owner& owner, asio::any_io_executor executor)
+      : owner_(owner),
+        executor_(std::move(executor)),
+        io_(executor_.target<io_executor>()),
+        timer_(std::in_place, executor_) {}
+
+  /// Null once closed.
+  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
+
+  /// Whether a turn is on its way, or none can ever come.
+  [[nodiscard]] bool needs_nothing() const noexcept { return posted_ || cancelled_ || !timer_; }
+
+  /// Whether a turn will come by `time`.
+  [[nodiscard]] bool covers(time_point time) const noexcept {
+    return needs_nothing() || (waiting_ && expiry_ <= time);
+  }
+
+  /// Asks for a turn at once. Like `ring_at`, it returns false only if memory has run out.
+  bool ring() noexcept { return post() || wait_until(time_point{}); }
+
+  bool ring_at(time_point time) noexcept { return covers(time) || wait_until(time) || post(); }
+
+  /// Lets `run()` return.
+  void stand_down() noexcept {
+    if (waiting_ && timer_ && !std::exchange(cancelled_, true))
+      timer_->cancel();
+  }
+
+  /// The first step of each turn.
+  void acknowledge(wake_cause cause) noexcept {
+    if (cause == wake_cause::posted)
+      posted_ = false;
+    else
+      waiting_ = cancelled_ = false;
+  }
+
+  /// Lets go of the context.
+  void close() noexcept {
+    timer_.reset();
+    executor_ = nullptr;
+  }
+
+private:
+  struct handler {
+    using allocator_type = operation_allocator<void>;
+
+    [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_type{*memory}; }
+    void operator()() const { owner->take_turn(wake_cause::posted); }
+    void operator()(boost::system::error_code error) const {
+      owner->take_turn(error ? wake_cause::timer_cancelled : wake_cause::timer_expired);
+    }
+
+    boost::intrusive_ptr<Owner> owner;
+    operation_memory* memory;
+  };
+
+  bool post() noexcept try {
+    if (io_)
+      asio::post(*io_, handler{&owner_, &post_memory_});
+    else
+      asio::post(executor_, handler{&owner_, &post_memory_});
+    return posted_ = true;
+  } catch (...) {
+    return false;
+  }
+
+  bool wait_until(time_point time) noexcept try {
+    if (waiting_) { // The turn that this causes sets the timer, once for any number of calls.
+      stand_down();
+      return true;
+    }
+    timer_->expires_at(time);
+    timer_->async_wait(handler{&owner_, &wait_memory_});
+    expiry_ = time;
+    return waiting_ = true;
+  } catch (...) {
+    return false;
+  }
+
+  Owner& owner_;
+  bool posted_ = false;
+  bool waiting_ = false;
+  bool cancelled_ = false;
+  time_point expiry_{};
+  asio::any_io_executor executor_;
+  const io_executor* io_;
+  std::optional<asio::steady_timer> timer_;
+  operation_memory post_memory_;
+  operation_memory wait_memory_;
+};
+
+} // namespace takt::detail

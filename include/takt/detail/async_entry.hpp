@@ -1,0 +1,210 @@
+#pragma once
+
+#include <takt/detail/engine.hpp>
+#include <takt/detail/operation.hpp>
+
+#include <boost/asio/error.hpp>
+
+#include <new>
+#include <tuple>
+#include <utility>
+
+namespace takt::detail {
+
+/// An asynchronous operation that waits in an engine. On its own, it is a sleep.
+class async_entry : public entry, public operation {
+public:
+  explicit async_entry(engine& owner) noexcept : engine_(&owner) { ++owner.operations; }
+  ~async_entry() override { --engine_->operations; }
+
+  /// Creates a `State` for `handler`, and calls `start(state)` under the lock.
+  template <class State, class Handler, class Start, class... Args>
+  static void launch(engine& owner, Handler&& handler, Start start, Args&&... args) {
+    // A handler with an executor of its own ignores the fallback, so that needs no lock.
+    State& op = handler_operation<State, std::decay_t<Handler>>::create(
+        std::forward<Handler>(handler), owner.executor(), std::forward<Args>(args)...);
+    guard lock = owner.lock();
+    try {
+      if (op.enter())
+        return start(op);
+    } catch (...) {
+      lock.unlock();
+      op.destroy();
+      throw;
+    }
+    lock.unlock();
+    op.destroy();
+  }
+
+  void sleep(time_point now, duration delay) noexcept {
+    if (engine_->current_mode() == engine::mode::stopped)
+      complete(asio::error::operation_aborted);
+    else
+      wait_until(now, delay);
+  }
+
+  /// Per-operation cancellation. Takes the lock.
+  void abort() noexcept {
+    const guard lock = engine_->lock();
+    if (is_waiting_)
+      complete(asio::error::operation_aborted);
+  }
+
+  [[nodiscard]] std::tuple<boost::system::error_code> take_result() const noexcept {
+    return result_;
+  }
+
+  void expire(turn& current) override {
+    is_waiting_ = false;
+    const bool is_local = !handler_context() || handler_context() == engine_->context();
+    if (!is_local || engine_->is_on_strand())
+      return deliver();
+    // Making the upcall from here saves a trip through the context's queue.
+    engine& owner = *engine_;
+    owner.cover(current);
+    const busy_scope busy{owner};
+    const relock on_return{current, owner};
+    current.lock.unlock();
+    if (!dispatch()) {
+      current.lock.lock();
+      owner.hold();
+      wait_until(current.now, {});
+      current.lock.unlock();
+    }
+  }
+
+  void notice(sweep& current) noexcept override {
+    if (is_stranded_by(current))
+      withdraw(); // At once, so that nothing wakes it.
+    else if (!is_waiting_ || !is_aborted_by(current))
+      return;
+    join(current);
+  }
+
+  void settle(const sweep& current, guard& lock) noexcept override {
+    if (!is_stranded_by(current))
+      return complete(asio::error::operation_aborted);
+    engine_->let_go();
+    lock.unlock();
+    destroy();
+    lock.lock();
+  }
+
+protected:
+  [[nodiscard]] virtual bool is_aborted_by(const sweep& current) const noexcept {
+    return current.what == sweep::event::cancel || current.what == sweep::event::threads_closing ||
+           (current.what == sweep::event::context_closing && current.context == engine_->context());
+  }
+
+  virtual void withdraw() noexcept {
+    is_waiting_ = false;
+    leave();
+  }
+
+  void wait_until(time_point now, duration delay) noexcept {
+    set_deadline(saturating_add(now, delay), engine_->slack_for(delay));
+    engine_->enqueue(*this, now);
+  }
+
+  /// `*this` may be gone on return.
+  void complete(boost::system::error_code result) noexcept {
+    result_ = result;
+    withdraw();
+    deliver();
+  }
+
+  engine_ptr engine_;
+  boost::system::error_code result_;
+  bool is_waiting_ = true;
+
+private:
+  // The handler may throw.
+  struct relock {
+    turn& current;
+    engine& owner;
+
+    ~relock() {
+      current.now = owner.clock().now();
+      current.lock.lock();
+      owner.let_go();
+    }
+  };
+
+  // Returns false if there is nowhere left to run the handler.
+  bool enter() {
+    asio::execution_context* const context = handler_context();
+    if (context ? !engine_->watch_context(*context) : !engine_->executor())
+      return false;
+    if (engine_->threads())
+      engine_->threads()->work_arrived();
+    engine_->hold();
+    return true;
+  }
+
+  [[nodiscard]] bool is_stranded_by(const sweep& current) const noexcept {
+    return current.what == sweep::event::context_closing &&
+           current.context == (handler_context() ? handler_context() : engine_->context());
+  }
+
+  // If the executor cannot take the upcall now, the next turn tries again.
+  void deliver() noexcept {
+    engine& owner = *engine_;
+    if (post(owner.executor()))
+      owner.let_go();
+    else
+      wait_until(owner.clock().now(), {});
+  }
+};
+
+/// An operation that waits for a task, a scope or the engine itself.
+class async_waiter : public async_entry, public waiter {
+public:
+  using async_entry::async_entry;
+
+  /// Completes at once, or else is parked for the caller to add as a waiter.
+  bool must_wait(bool ready) noexcept {
+    if (ready)
+      wake();
+    else
+      engine_->park(*this);
+    return !ready;
+  }
+
+  void wake() noexcept final { complete(result_); }
+
+protected:
+  // What it waits for is ended by the same sweep.
+  [[nodiscard]] bool is_aborted_by(const sweep& /*current*/) const noexcept final { return false; }
+
+  void withdraw() noexcept final {
+    stop_waiting();
+    async_entry::withdraw();
+  }
+};
+
+/// Waits for termination, and calls `shutdown_now` when the grace has run out.
+class shutdown_waiter : public async_waiter {
+public:
+  using async_waiter::async_waiter;
+
+  void start(time_point now, duration grace) noexcept {
+    if (!must_wait(engine_->is_terminated()))
+      return;
+    engine_->add_waiter(*this, engine_.get());
+    leave();
+    wait_until(now, grace);
+  }
+
+  void expire(turn& current) override {
+    if (!is_waiting_)
+      return async_waiter::expire(current);
+    result_ = asio::error::timed_out;
+    engine& owner = *engine_;
+    owner.park(*this);
+    owner.cover(current);
+    owner.shut_down(current.lock, sweep::event::cancel);
+    current.now = owner.clock().now();
+  }
+};
+
+} // namespace takt::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <takt/time_span.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <utility>
+
+namespace takt::detail {
+
+/// The time that a `virtual_time` shares with its schedulers.
+struct simulated_time {
+  /// A year in, so that a test can name a time in the past.
+  std::atomic<time_point> now{time_point{std::chrono::days{365}}};
+  /// 2000-01-01T00:00:00Z.
+  std::atomic<wall_time_point> wall_now{wall_time_point{std::chrono::seconds{946'684'800}}};
+  /// The end of the `advance` in progress.
+  std::atomic<time_point> end{never};
+};
+
+/// Real or simulated time, chosen at run time so that no user code needs a clock template.
+class clock_source {
+public:
+  clock_source() = default;
+  explicit clock_source(std::shared_ptr<const simulated_time> time) : time_(std::move(time)) {}
+
+  [[nodiscard]] bool is_simulated() const noexcept { return time_ != nullptr; }
+
+  [[nodiscard]] time_point now() const noexcept {
+    return time_ ? time_->now.load() : time_point{std::chrono::steady_clock::now()};
+  }
+
+  [[nodiscard]] wall_time_point wall_now() const noexcept {
+    return time_ ? time_->wall_now.load() : wall_time_point{std::chrono::system_clock::now()};
+  }
+
+  /// Whether nothing may start, because a slow body has carried the clock past an `advance`.
+  [[nodiscard]] bool is_held() const noexcept {
+    return time_ && time_->now.load() > time_->end.load();
+  }
+
+private:
+  std::shared_ptr<const simulated_time> time_;
+};
+
+} // namespace takt::detail

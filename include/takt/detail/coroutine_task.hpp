@@ -1,0 +1,166 @@
+#pragma once
+
+#include <takt/detail/callable_task.hpp>
+
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/co_spawn.hpp>
+
+#include <exception>
+#include <functional>
+#include <optional>
+#include <utility>
+
+namespace takt::detail {
+
+/// The part of a coroutine task that does not depend on its callable. The coroutine is launched on
+/// the task's strand, and cancellation is posted there, so the two never race.
+template <class Kind>
+class coroutine_runner : public Kind {
+protected:
+  template <class... Args>
+  explicit coroutine_runner(Args&&... args) : Kind(std::forward<Args>(args)...) {}
+
+  /// Awaits the body, and stores its result.
+  virtual asio::awaitable<void> await_body(run_context& context) = 0;
+
+  bool enlist(time_point due, duration wait) override {
+    if (this->engine_->threads()) // The body can get at the executor.
+      this->engine_->threads()->executor_handed_out();
+    return Kind::enlist(due, wait);
+  }
+
+  bool interrupt() noexcept final {
+    try {
+      if (this->is_launched_ && this->executor())
+        asio::post(this->executor(), emitter{this});
+      return true;
+    } catch (...) {
+      return false;
+    }
+  }
+
+  // `co_spawn` never completes inside its own call, and completes on this strand, so the task
+  // outlives this function unless the launch fails.
+  void execute(run& record, guard& lock) noexcept final {
+    active_.emplace(*this, std::move(record));
+    launching_ = true;
+    try {
+      asio::co_spawn(this->executor(), await_body(active_->context), finisher{*this});
+      if (!std::exchange(launching_, false)) // The executor has dropped it.
+        throw cancelled_error{};
+    } catch (...) {
+      launching_ = false;
+      return finish(std::current_exception(), lock);
+    }
+    record.ended = this->engine_->clock().now(); // NOLINT(bugprone-use-after-move): a plain field
+    lock.lock();
+    this->is_launched_ = true;
+    if (this->stop_ != stop_reason::none) // It may have been asked before it began.
+      this->pass_on_stop();
+    this->stop_delaying_threads();
+  }
+
+private:
+  struct active_run {
+    active_run(job& task, run&& started) : record(std::move(started)), context(task, record) {}
+    run record;
+    run_context context;
+  };
+
+  // The completion handler of `co_spawn`. If its context closes, it is destroyed without a call,
+  // after the coroutine's frames.
+  class finisher {
+  public:
+    using cancellation_slot_type = asio::cancellation_slot;
+
+    explicit finisher(coroutine_runner& task) noexcept : task_(&task), slot_(task.signal_.slot()) {}
+    finisher(finisher&& other) noexcept
+        : task_(std::exchange(other.task_, nullptr)), slot_(other.slot_) {}
+
+    ~finisher() {
+      if (task_ && !std::exchange(task_->launching_, false)) {
+        task_->give_up();
+        (*this)(aborted());
+      }
+    }
+
+    [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept { return slot_; }
+
+    void operator()(std::exception_ptr error) noexcept {
+      coroutine_runner& task = *std::exchange(task_, nullptr);
+      const engine_ptr owner = task.engine_;
+      const task_frame frame{static_cast<task_base*>(&task), owner.get()};
+      guard lock = owner->lock();
+      task.is_launched_ = false;
+      lock.unlock();
+      task.finish(std::move(error), lock);
+    }
+
+  private:
+    coroutine_runner* task_;
+    asio::cancellation_slot slot_;
+  };
+
+  struct emitter {
+    void operator()() const {
+      auto& self = static_cast<coroutine_runner&>(*task);
+      guard lock = self.engine_->lock();
+      const bool wanted = self.is_launched_ && self.stop_ != stop_reason::none;
+      lock.unlock();
+      if (wanted)
+        self.signal_.emit(asio::cancellation_type::terminal);
+    }
+
+    task_ptr task;
+  };
+
+  static std::exception_ptr aborted() noexcept {
+    return capture_error([] { return cancelled_error{}; });
+  }
+
+  void give_up() noexcept {
+    const guard lock = this->engine_->lock();
+    this->stop_ = stop_reason::cancel;
+  }
+
+  // Called unlocked, and returns locked.
+  void finish(std::exception_ptr error, guard& lock) noexcept {
+    signal_.slot().clear();
+    run record = std::move(active_->record);
+    active_.reset();
+    Kind::end_run(record, std::move(error), lock);
+  }
+
+  asio::cancellation_signal signal_;
+  std::optional<active_run> active_;
+  bool launching_ = false;
+};
+
+/// A task whose run lasts until its coroutine completes.
+template <class Kind, class R, class F>
+class coroutine_task final : public callable_holder<coroutine_runner<Kind>, R, F> {
+public:
+  using callable_holder<coroutine_runner<Kind>, R, F>::callable_holder;
+
+private:
+  auto start([[maybe_unused]] run_context& context) {
+    if constexpr (takes_context<F>)
+      return std::invoke(this->body_, context);
+    else
+      return std::invoke(this->body_);
+  }
+
+  asio::awaitable<void> await_body(run_context& context) override {
+    if constexpr (std::is_same_v<returned_by<F>, asio::awaitable<void>>)
+      return start(context);
+    else
+      return await_result(context);
+  }
+
+  asio::awaitable<void> await_result(run_context& context) {
+    auto value = co_await start(context);
+    this->result_.fill([&]() -> decltype(auto) { return std::move(value); });
+  }
+};
+
+} // namespace takt::detail

@@ -1,0 +1,193 @@
+#pragma once
+
+#include <takt/detail/alarm.hpp>
+#include <takt/detail/clock.hpp>
+#include <takt/detail/deadline_queue.hpp>
+#include <takt/detail/entry.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace takt::detail {
+
+/// The half of the engine that keeps time: one lock, one deadline queue and one timer. Executor
+/// threads take turns at the queue, and expire entries directly, without a handler each.
+///
+/// Unless a comment says otherwise, members need the lock. See entry.hpp for the rules.
+class dispatcher {
+public:
+  dispatcher(const dispatcher&) = delete;
+
+  /// These three need no lock.
+  [[nodiscard]] guard lock() const { return guard{mutex_}; }
+  [[nodiscard]] const clock_source& clock() const noexcept { return clock_; }
+  [[nodiscard]] duration slack_for(duration wait) const noexcept {
+    return std::min(wait / 100, max_slack_);
+  }
+
+  /// Null once its context has closed.
+  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return alarm_.executor(); }
+  [[nodiscard]] crew* threads() const noexcept { return crew_; }
+  void set_threads(crew* threads) noexcept { crew_ = threads; }
+
+  /// Counts something that keeps `run()` alive. The first must be followed by `enqueue`.
+  void hold() noexcept { ++holds_; }
+  void let_go() noexcept {
+    if (--holds_ == 0)
+      alarm_.stand_down();
+  }
+  [[nodiscard]] bool is_held() const noexcept { return holds_ != 0; }
+
+  /// Queues an entry that is in no list. Returns false if memory ran out before the first hold was
+  /// secured; with an earlier hold in place it cannot fail.
+  bool enqueue(entry& item, time_point now) noexcept {
+    const time_point limit = queue_.insert(item, now);
+    if (crew_)
+      crew_->keep_one_free();
+    if (alarm_.covers(limit))
+      return true;
+    return limit <= now && !clock_.is_held() ? alarm_.ring() : watch(now);
+  }
+
+  /// The cheap way to move a queued entry later, if there is one. Simulated time makes ties
+  /// common, and does without it to keep their order.
+  bool postpone(entry& item, time_point deadline, duration slack) noexcept {
+    return !clock_.is_simulated() && queue_.postpone(item, deadline, slack);
+  }
+
+  /// Keeps an entry that is in no list, and has no deadline to wait for.
+  void park(entry& item) noexcept { parked_.push_back(item); }
+
+  [[nodiscard]] bool has_queued_entries() noexcept { return !queue_.empty(); }
+  [[nodiscard]] time_point earliest_deadline() noexcept { return queue_.look_ahead().earliest; }
+  [[nodiscard]] entry* next_due() noexcept { return static_cast<entry*>(queue_.peek()); }
+
+  template <class Visitor>
+  void for_each_entry(Visitor visit) {
+    auto as_entry = [&](deadline_node& node) { visit(static_cast<entry&>(node)); };
+    queue_.for_each(as_entry);
+    deadline_queue::for_each_in(parked_, as_entry);
+  }
+
+  /// Must precede user code in a turn: lets another thread take over, should that code block.
+  void cover(turn& current) noexcept {
+    if (std::exchange(current.covered, true) || alarm_.needs_nothing() || queue_.empty())
+      return;
+    if (!alarm_.covers(queue_.look_ahead().wake))
+      alarm_.ring();
+  }
+
+  /// Arranges the next turn. Returns false if memory has run out.
+  bool watch(time_point now) noexcept {
+    if (alarm_.needs_nothing() || holds_ == 0)
+      return true;
+    const time_point wake = queue_.look_ahead().wake;
+    if (wake <= now && !clock_.is_held())
+      return alarm_.ring();
+    return alarm_.ring_at(clock_.is_simulated() ? never : wake);
+  }
+
+  /// The alarm's handler. Takes the lock.
+  void take_turn(wake_cause cause) {
+    guard lock{mutex_};
+    alarm_.acknowledge(cause);
+    turn current{lock, clock_.now()};
+    try {
+      // A turn that comes early must not serve entries that are waiting to share a later one.
+      if (cause == wake_cause::timer_expired || queue_.look_ahead().wake <= current.now)
+        serve(current);
+    } catch (...) { // From a completion handler. As in Asio, it leaves run().
+      end_turn(current);
+      throw;
+    }
+    end_turn(current);
+  }
+
+  // Tasks, handlers and the scheduler share the engine. An intrusive count keeps tasks small.
+  friend void intrusive_ptr_add_ref(dispatcher* self) noexcept {
+    self->users_.fetch_add(1, std::memory_order_relaxed);
+  }
+  friend void intrusive_ptr_release(dispatcher* self) noexcept {
+    if (self->users_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      self->last_user_gone();
+  }
+
+protected:
+  dispatcher(asio::any_io_executor executor, clock_source clock, duration max_slack)
+      : clock_(std::move(clock)),
+        max_slack_(clock_.is_simulated() ? duration{} : max_slack),
+        alarm_(*this, std::move(executor)) {}
+  ~dispatcher() = default;
+
+  void release_executor() noexcept { alarm_.close(); }
+
+  /// Takes the lock.
+  virtual void last_user_gone() noexcept = 0;
+  /// Called at the end of each turn, with the lock held.
+  virtual void tidy(guard& lock) noexcept = 0;
+
+private:
+  // How long other handlers wait for their turn. The count is for a clock that does not move.
+  static constexpr duration time_slice = std::chrono::milliseconds{1};
+  static constexpr int steps_per_turn = 16384;
+
+  void serve(turn& current) {
+    const time_point end = saturating_add(current.now, time_slice);
+    for (int step = 0; step < steps_per_turn && current.now < end && !clock_.is_held(); ++step) {
+      deadline_node* due = queue_.pop(current.now);
+      if (!due && !queue_.advance(current.now))
+        return;
+      if (due || (due = queue_.pop(current.now)) != nullptr) {
+        static_cast<entry*>(due)->expire(current);
+      } else { // Between pieces of bookkeeping, other threads get the lock and entries come due.
+        current.lock.unlock();
+        current.now = clock_.now();
+        current.lock.lock();
+      }
+    }
+  }
+
+  void end_turn(turn& current) noexcept {
+    if (!current.lock)
+      current.lock.lock();
+    while (!watch(current.now)) {
+      current.lock.unlock();
+      std::this_thread::yield();
+      current.lock.lock();
+    }
+    tidy(current.lock);
+  }
+
+  mutable std::mutex mutex_;
+  std::atomic<std::size_t> users_{0};
+  std::size_t holds_ = 0;
+  crew* crew_ = nullptr;
+  const clock_source clock_;
+  const duration max_slack_;
+  node_list parked_;
+  alarm<dispatcher> alarm_;
+  deadline_queue queue_;
+};
+
+/// Marks an owned thread as busy with user code. Made and destroyed under the lock.
+class busy_scope {
+public:
+  explicit busy_scope(const dispatcher& owner) noexcept
+      : threads_(owner.threads() && owner.threads()->occupy() ? owner.threads() : nullptr) {}
+  busy_scope(const busy_scope&) = delete;
+  ~busy_scope() {
+    if (threads_)
+      threads_->vacate();
+  }
+
+private:
+  crew* threads_;
+};
+
+} // namespace takt::detail

@@ -1,0 +1,271 @@
+#pragma once
+
+#include <takt/detail/context_watch.hpp>
+#include <takt/detail/dispatcher.hpp>
+#include <takt/detail/hooks.hpp>
+#include <takt/detail/ledger.hpp>
+#include <takt/detail/next_run.hpp>
+#include <takt/detail/operation.hpp>
+#include <takt/errors.hpp>
+#include <takt/options.hpp>
+
+#include <boost/intrusive/set.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <random>
+#include <stdexcept>
+#include <utility>
+
+namespace takt::detail {
+
+class engine;
+using engine_ptr = boost::intrusive_ptr<engine>;
+
+/// What a scheduler, its tasks and its handlers share: the dispatcher, plus admission, waiters,
+/// shutdown and the ties to execution contexts.
+///
+/// Unless a comment says otherwise, members need the lock. See entry.hpp for the rules.
+class engine final : public dispatcher, public context_listener {
+public:
+  /// Only ever moves forward.
+  enum class mode : std::uint8_t { open, draining, stopped };
+
+  /// Needs no lock.
+  static engine_ptr create(asio::any_io_executor executor, clock_source clock,
+                           scheduler_options options) {
+    if (!executor)
+      throw std::invalid_argument("takt: executor is empty");
+    if (options.max_pending == std::size_t{0})
+      throw std::invalid_argument("takt: max_pending must be at least 1");
+    std::shared_ptr<engine> self{
+        new engine(std::move(executor), std::move(clock), std::move(options))};
+    self->self_ = self;
+    engine_ptr user{self.get()};
+    auto lock = self->lock();
+    if (!self->watch_context(*self->context_))
+      self->lose_context();
+    return user;
+  }
+
+  /// These need no lock.
+  [[nodiscard]] std::weak_ptr<engine> weak() const noexcept { return self_; }
+  [[nodiscard]] const asio::execution_context* context() const noexcept { return context_; }
+  [[nodiscard]] bool is_on_strand() const noexcept { return on_strand_; }
+  /// Asynchronous operations whose handlers have been neither called nor destroyed.
+  std::atomic<std::size_t> operations{0};
+
+  ledger counts;
+  random_durations random;
+  /// Made by the first task that follows the wall clock.
+  std::unique_ptr<entry> wall_watch;
+
+  /// Null once the scheduler is destroyed.
+  [[nodiscard]] const hooks_ptr& hooks() const noexcept { return hooks_; }
+  [[nodiscard]] bool observes_runs() const noexcept { return observes_runs_ && hooks_; }
+  [[nodiscard]] hooks_ptr take_hooks() noexcept { return std::move(hooks_); }
+
+  /// Takes the lock.
+  void report(const task_info& task, const std::exception_ptr& error) const noexcept {
+    auto held = lock();
+    const hooks_ptr hooks = hooks_;
+    held.unlock();
+    detail::report(hooks, task, error);
+  }
+
+  // Admission and shutdown
+
+  [[nodiscard]] mode current_mode() const noexcept { return mode_; }
+  [[nodiscard]] bool is_terminated() const noexcept {
+    return mode_ != mode::open && counts.pending() == 0;
+  }
+
+  [[nodiscard]] std::optional<rejection> refusal() const noexcept {
+    if (mode_ != mode::open)
+      return rejection::shut_down;
+    return counts.pending() < max_pending_ ? std::nullopt : std::optional{rejection::full};
+  }
+
+  /// Whether a series or a one-shot may wait for a deadline to come.
+  [[nodiscard]] bool lets_wait(bool periodic) const noexcept {
+    return mode_ == mode::open ||
+           (mode_ == mode::draining && (periodic ? keep_periodic_ : keep_delayed_));
+  }
+
+  void task_ended(task_state outcome) noexcept {
+    counts.ended(outcome);
+    if (is_terminated())
+      wake_waiters(this);
+    let_go();
+  }
+
+  void shut_down(guard& lock, sweep::event how) noexcept {
+    if (how == sweep::event::shutdown && mode_ != mode::open)
+      return;
+    mode_ = how == sweep::event::shutdown ? mode::draining : mode::stopped;
+    if (is_terminated())
+      wake_waiters(this);
+    broadcast(lock, how);
+  }
+
+  void broadcast(guard& lock, sweep::event what,
+                 const asio::execution_context* closing = nullptr) noexcept {
+    sweep current{what, clock().now(), closing};
+    for_each_entry([&](entry& item) { item.notice(current); });
+    finish(current, lock);
+  }
+
+  static void finish(sweep& current, guard& lock) noexcept {
+    while (!current.chores.empty()) {
+      auto& item = static_cast<entry&>(current.chores.front());
+      item.leave();
+      item.settle(current, lock);
+    }
+  }
+
+  /// Counts what closing threads must finish first. They stop when the count returns to zero.
+  void delay_stop() noexcept { ++stop_delays_; }
+  void allow_stop() noexcept {
+    if (--stop_delays_ == 0 && threads())
+      threads()->stop();
+  }
+
+  // Waiters
+
+  void add_waiter(waiter& item, const void* subject) noexcept {
+    item.subject = subject;
+    waiters_.insert(item);
+  }
+
+  void wake_waiters(const void* subject) noexcept {
+    for (auto next = waiters_.lower_bound(subject);
+         next != waiters_.end() && next->subject == subject;) {
+      waiter& item = *next++;
+      item.stop_waiting();
+      item.wake();
+    }
+  }
+
+  /// Whether blocking this thread keeps the engine from taking any further turn.
+  [[nodiscard]] bool depends_on_this_thread() const noexcept {
+    return (threads() && threads()->is_only_this_thread()) ||
+           (on_strand_ && is_inside_strand(executor()));
+  }
+
+  /// Whether blocking this thread keeps some unfinished task from ending.
+  [[nodiscard]] bool holds_up_a_task() const noexcept {
+    return (counts.pending() != 0 && depends_on_this_thread()) ||
+           std::any_of(attachments.begin(), attachments.end(), [](const attachment& item) {
+             return item.unfinished != 0 && is_inside_strand(item.executor);
+           });
+  }
+
+  // Contexts
+
+  /// Returns false if `context` is already closing.
+  bool watch_context(asio::execution_context& context) {
+    return watched_.watch<engine>(context, self_);
+  }
+
+  list_of<attachment> attachments;
+
+  void context_closing(asio::execution_context& context) noexcept override {
+    auto lock = this->lock();
+    watched_.forget(context);
+    if (&context == context_)
+      lose_context();
+    for (auto next = attachments.begin(); next != attachments.end();) {
+      if (attachment& item = *next++; item.context == &context) {
+        item.unlink();
+        item.work.reset();
+        item.executor = nullptr;
+      }
+    }
+    broadcast(lock, sweep::event::context_closing, &context);
+    tidy(lock);
+  }
+
+  // Lazy removal
+
+  /// Whether `bury` pays, because the neighbours of a queued entry are unlikely to be in cache.
+  [[nodiscard]] bool is_large() const noexcept { return counts.pending() > 8192; }
+
+  /// Leaves a finished entry in the queue until the next one is buried or a turn ends, and loads
+  /// its neighbours meanwhile. Returns the one before, whose reference is to be dropped unlocked.
+  [[nodiscard]] remains bury(remains item) noexcept {
+    if (item)
+      item->prefetch_neighbours();
+    if (buried_)
+      buried_->leave();
+    return std::exchange(buried_, std::move(item));
+  }
+
+private:
+  struct subject_of {
+    using type = const void*;
+    type operator()(const waiter& item) const noexcept { return item.subject; }
+  };
+
+  engine(asio::any_io_executor executor, clock_source clock, scheduler_options options)
+      : dispatcher(std::move(executor), std::move(clock),
+                   options.max_slack.not_negative("max_slack")),
+        random(this->clock().is_simulated() ? 0 : entropy()),
+        max_pending_(options.max_pending.value_or(std::numeric_limits<std::size_t>::max())),
+        keep_delayed_(options.run_delayed_after_shutdown),
+        keep_periodic_(options.run_periodic_after_shutdown),
+        observes_runs_(options.before_run || options.after_run),
+        on_strand_(is_strand(this->executor())),
+        context_(&context_of(this->executor())),
+        hooks_(std::make_shared<const scheduler_options>(std::move(options))) {}
+
+  static std::uint64_t entropy() {
+    std::random_device source;
+    return std::uint64_t{source()} << 32 | source();
+  }
+
+  void lose_context() noexcept {
+    mode_ = mode::stopped;
+    release_executor();
+    if (is_terminated())
+      wake_waiters(this);
+  }
+
+  // The timer goes under the lock, as its context may be closing on another thread.
+  void last_user_gone() noexcept override {
+    const std::shared_ptr<engine> self = std::move(self_);
+    const auto lock = this->lock();
+    release_executor();
+  }
+
+  void tidy(guard& lock) noexcept override {
+    if (remains last = bury(remains{nullptr, nullptr})) {
+      lock.unlock();
+      last.reset();
+      lock.lock();
+    }
+  }
+
+  mode mode_ = mode::open;
+  const std::size_t max_pending_;
+  const bool keep_delayed_;
+  const bool keep_periodic_;
+  const bool observes_runs_;
+  const bool on_strand_;
+  asio::execution_context* const context_;
+  hooks_ptr hooks_;
+  remains buried_{nullptr, nullptr};
+  std::size_t stop_delays_ = 0;
+  boost::intrusive::multiset<waiter, boost::intrusive::key_of_value<subject_of>,
+                             boost::intrusive::constant_time_size<false>>
+      waiters_;
+  watched_contexts watched_;
+  std::shared_ptr<engine> self_; // Held for the intrusive users; contexts refer to it weakly.
+};
+
+} // namespace takt::detail

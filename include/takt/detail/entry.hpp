@@ -1,0 +1,130 @@
+#pragma once
+
+// The seams of the engine. Every feature is built from these, and the engine knows no other.
+//
+// Concurrency rules:
+//  - One mutex per engine guards its entries, waiters, attachments and crew.
+//  - A function that takes a `guard&` may release it for a while, and returns with it held.
+//    Anything may have changed by then.
+//  - User code runs only while it is released. That includes destructors of captures and results.
+//  - Executors are copied, posted to and destroyed while it is held, because another thread may be
+//    destroying their context, and `context_closing` takes the same lock.
+
+#include <takt/detail/config.hpp>
+#include <takt/detail/wheel_slot.hpp>
+#include <takt/task_info.hpp>
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/intrusive/set_hook.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace takt::detail {
+
+using guard = std::unique_lock<std::mutex>;
+
+/// One visit of an executor thread to the deadline queue.
+struct turn {
+  guard& lock;
+  time_point now;       ///< Refreshed by whoever runs user code.
+  bool covered = false; ///< Whether another turn has been arranged, in case this one blocks.
+};
+
+/// Something that concerns many entries at once.
+struct sweep {
+  enum class event : std::uint8_t {
+    shutdown,
+    cancel,          ///< `shutdown_now`, or a scope's `cancel`.
+    threads_closing, ///< As `cancel`, but one-shots that are due on owned threads still run.
+    context_closing,
+    wall_clock_stepped
+  };
+
+  event what;
+  time_point now;
+  const asio::execution_context* context = nullptr; ///< The one that is closing.
+  node_list chores{};                               ///< Entries that want `settle` to be called.
+};
+
+/// Anything that waits: a task, a sleep, a timeout. While it does, it is in the deadline queue,
+/// parked in the engine, or among a sweep's chores.
+class entry : public deadline_node {
+public:
+  entry() = default;
+  entry(const entry&) = delete;
+  virtual ~entry() = default;
+
+  /// Its deadline has come, and it is in no list.
+  virtual void expire(turn& current) = 0;
+
+  /// May call `join`, and must move no other entry.
+  virtual void notice(sweep& /*current*/) noexcept {}
+
+  /// The rest of `notice`. The entry is in no list.
+  virtual void settle(const sweep& /*current*/, guard& /*lock*/) noexcept {}
+
+  /// Adds itself, if it is a task.
+  virtual void list(std::vector<task_info>& /*tasks*/, bool /*only_between_runs*/) const {}
+
+protected:
+  void join(sweep& current) noexcept {
+    leave();
+    current.chores.push_back(*this);
+  }
+};
+
+/// A reference to a finished entry, with the function that drops it.
+using remains = std::unique_ptr<entry, void (*)(entry*)>;
+
+/// Waits for a task to be done, a scope to be empty or an engine to terminate.
+class waiter : public boost::intrusive::set_base_hook<
+                   boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
+                   boost::intrusive::optimize_size<true>> {
+public:
+  /// Called once, under the lock, which it must keep.
+  virtual void wake() noexcept = 0;
+
+  void stop_waiting() noexcept { unlink(); }
+
+  const void* subject = nullptr;
+
+protected:
+  ~waiter() = default;
+};
+
+/// An executor that a task or scope keeps, and that the engine takes away if its context closes.
+struct attachment : list_hook<attachment> {
+  asio::any_io_executor executor;
+  asio::execution_context* context = nullptr;  ///< Stays set, to tell "taken away" from "none".
+  std::unique_ptr<asio::any_io_executor> work; ///< On a context other than the engine's.
+  std::uint32_t unfinished = 0;                ///< Tasks that use it.
+};
+
+/// The threads that an engine owns. Called under its lock.
+class crew {
+public:
+  /// A task or operation is about to be accepted. Throws if there is no thread and none starts.
+  virtual void work_arrived() = 0;
+  /// Work may now arrive unseen. Throws likewise.
+  virtual void executor_handed_out() = 0;
+  /// Keeps a thread free for the deadline queue, if it can.
+  virtual void keep_one_free() noexcept = 0;
+  /// This thread is about to run user code. If this returns true, `vacate` must follow.
+  virtual bool occupy() noexcept = 0;
+  virtual void vacate() noexcept = 0;
+  /// Nothing is left that the threads must finish.
+  virtual void stop() noexcept = 0;
+
+  [[nodiscard]] virtual std::size_t size() const noexcept = 0;
+  /// Whether the caller is the only thread there can be.
+  [[nodiscard]] virtual bool is_only_this_thread() const noexcept = 0;
+
+protected:
+  ~crew() = default;
+};
+
+} // namespace takt::detail

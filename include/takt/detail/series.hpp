@@ -1,0 +1,216 @@
+#pragma once
+
+#include <takt/detail/job.hpp>
+#include <takt/detail/next_run.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+namespace takt::detail {
+
+/// A periodic task. It is armed again only when a run has ended, so runs never overlap.
+class series : public job {
+public:
+  static constexpr bool needs_strand = true;
+
+  [[nodiscard]] bool is_periodic() const noexcept final { return true; }
+
+  void notice(sweep& current) noexcept override {
+    if (phase_ == phase::running && current.what == sweep::event::shutdown &&
+        (pause_wanted_ || !engine_->lets_wait(true)))
+      ending_ = std::max(ending_, ending::shut_down);
+    job::notice(current);
+  }
+
+protected:
+  using job::job;
+
+  /// The regular run that follows `record`, or nothing to end the series. Called unlocked.
+  virtual std::optional<next_run> following(const run& record, time_point due) = 0;
+  /// Takes on what `following` returned.
+  virtual void adopt(const run& record, const next_run& next) noexcept {
+    missed_ = (record.is_extra ? missed_ : 0) + next.missed;
+    set_due(next.due, next.wait, record.ended);
+  }
+  /// The one run that stands for all those that came due during a pause.
+  virtual next_run resumed(time_point /*now*/) noexcept { return {due_, wait_}; }
+  /// For the statistics.
+  [[nodiscard]] virtual bool has_overrun(const run& /*record*/) const noexcept { return false; }
+
+  bool enlist(time_point due, duration wait) override {
+    const bool accepted = job::enlist(due, wait);
+    release_ = deadline();
+    wait_ = wait;
+    return accepted;
+  }
+
+  [[nodiscard]] bool is_extra_run_wanted() const noexcept final { return extra_wanted_; }
+
+  time_point open_run(run& record) noexcept override {
+    record.is_extra = std::exchange(extra_wanted_, false);
+    record.scheduled = record.is_extra ? deadline() : due_;
+    record.missed = record.is_extra ? 0 : missed_;
+    due_at_start_ = due_;
+    was_moved_ = false;
+    return record.is_extra ? deadline() : release_;
+  }
+
+  void set_due(time_point due, duration wait, time_point now) noexcept final {
+    due_ = due;
+    release_ = with_jitter(due);
+    wait_ = wait;
+    if (is_between_runs(phase_) && !extra_wanted_)
+      place(std::max(release_, now), wait, now);
+  }
+
+  bool move_to(time_point due, duration wait, time_point now) noexcept override {
+    if (!will_run_again())
+      return false;
+    was_moved_ = true;
+    missed_ = 0;
+    set_due(due, wait, now);
+    return true;
+  }
+
+  bool bring_forward(time_point now) noexcept override {
+    if (!will_run_again())
+      return false;
+    extra_wanted_ = true;
+    task_base::bring_forward(now);
+    return true;
+  }
+
+  bool suspend() noexcept final {
+    if (phase_ == phase::running)
+      return will_run_again() && !std::exchange(pause_wanted_, true);
+    return job::suspend();
+  }
+
+  bool unsuspend(time_point now) noexcept final {
+    if (phase_ == phase::running)
+      return will_run_again() && std::exchange(pause_wanted_, false);
+    if (phase_ != phase::paused)
+      return false;
+    if (release_ <= now) {
+      const next_run next = resumed(now);
+      due_ = next.due;
+      release_ = now;
+      missed_ += setup_->missed == missed_runs::skip ? next.missed : 0;
+      extra_wanted_ = false; // One run is enough for both.
+    }
+    arm(now);
+    return true;
+  }
+
+  bool mark_cancelled() noexcept final {
+    job::mark_cancelled();
+    const bool first = ending_ == ending::no;
+    if (first)
+      ending_ = ending::cancelled;
+    return first;
+  }
+
+  /// Called unlocked, and returns locked.
+  void end_run(run& record, std::exception_ptr error, guard& lock) noexcept {
+    verdict result = review(record, std::move(error));
+    if (result.outcome == task_state::failed && setup_->failure == on_failure::keep_going)
+      report(task_state::running, std::exchange(result, {}).error);
+    std::optional<next_run> next;
+    const bool wants_more = result.outcome == task_state::completed && !record.is_last;
+    try {
+      if (wants_more)
+        next = following(record, due_at_start_);
+    } catch (...) {
+      result = {task_state::failed, std::current_exception()};
+    }
+    record.owner.reset();
+
+    lock.lock();
+    if (has_overrun(record))
+      engine_->counts.overran();
+    if (wants_more && !result.error && (next || was_moved_ || extra_wanted_)) {
+      if (ending_ == ending::no && !has_lost_owner())
+        return go_on(record, next);
+      result.outcome = task_state::cancelled;
+    }
+    if (ending_ == ending::cancelled) // `cancel` has promised it.
+      result.outcome = task_state::cancelled;
+    repark(phase::concluding);
+    lock.unlock();
+    if (result.error)
+      report(result.outcome, result.error);
+    conclude(record, std::move(result), lock);
+  }
+
+private:
+  enum class ending : std::uint8_t { no, shut_down, cancelled };
+
+  [[nodiscard]] bool will_run_again() const noexcept {
+    return is_between_runs(phase_) || (phase_ == phase::running && ending_ == ending::no);
+  }
+
+  void go_on(const run& record, const std::optional<next_run>& next) noexcept {
+    clear_stop();
+    if (next && !was_moved_)
+      adopt(record, *next);
+    if (!std::exchange(pause_wanted_, false))
+      return arm(record.ended);
+    repark(phase::paused);
+    set_deadline(release_);
+  }
+
+  // An overdue run is filed under `now`, and so goes behind those that are due by then.
+  void arm(time_point now) noexcept {
+    if (extra_wanted_ || release_ <= now)
+      requeue(now, {}, now);
+    else
+      requeue(release_, wait_, now);
+  }
+
+  time_point release_;      // `due_` with its jitter.
+  time_point due_at_start_; // For the run, which must not read `due_` unlocked.
+  duration wait_{};
+  std::uint64_t missed_ = 0;
+  ending ending_ = ending::no;
+  bool extra_wanted_ = false;
+  bool pause_wanted_ = false;
+  bool was_moved_ = false; // By `reschedule`, during this run.
+};
+
+class fixed_rate_series : public series {
+protected:
+  fixed_rate_series(setup_ptr setup, duration period) noexcept
+      : series(std::move(setup)), period_(period) {}
+
+  std::optional<next_run> following(const run& record, time_point due) final {
+    return on_grid(record.is_extra ? due : saturating_add(due, period_), period_, setup_->missed,
+                   record.is_extra && due <= record.started ? due : record.ended);
+  }
+
+  next_run resumed(time_point now) noexcept final {
+    return after_pause(due_, period_, setup_->missed, now);
+  }
+
+  [[nodiscard]] bool has_overrun(const run& record) const noexcept final {
+    return record.ended - record.started > period_;
+  }
+
+private:
+  duration period_;
+};
+
+class fixed_delay_series : public series {
+protected:
+  fixed_delay_series(setup_ptr setup, duration delay) noexcept
+      : series(std::move(setup)), delay_(delay) {}
+
+  std::optional<next_run> following(const run& record, time_point /*due*/) final {
+    return next_run{saturating_add(record.ended, delay_), delay_};
+  }
+
+private:
+  duration delay_;
+};
+
+} // namespace takt::detail

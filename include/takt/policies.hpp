@@ -1,0 +1,42 @@
+#pragma once
+
+#include <takt/time_span.hpp>
+
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+
+namespace takt {
+
+/// What a fixed-rate task does about the runs that came due while it was late.
+enum class missed_runs : std::uint8_t {
+  catch_up, ///< Runs them back to back.
+  skip,     ///< Waits for the next point on the grid, and counts them in `run_context::missed`.
+  shift     ///< Runs once now, and moves the grid.
+};
+
+/// What a series does after a run has thrown.
+enum class on_failure : std::uint8_t { stop, keep_going };
+
+/// A count given as any integer type, so that no initialiser is a narrowing error.
+class attempt_count {
+public:
+  template <std::integral Integer>
+  constexpr attempt_count(Integer count) noexcept
+      : count_(count > 0 ? static_cast<std::uint64_t>(count) : 0) {}
+
+  constexpr operator std::uint64_t() const noexcept { return count_; }
+
+private:
+  std::uint64_t count_;
+};
+
+/// The waits of `retry`. Each is drawn from the upper half of a ceiling that doubles from `first`
+/// up to `max`. `attempts` includes the first.
+struct backoff {
+  time_span first = std::chrono::milliseconds{100};
+  time_span max = std::chrono::seconds{30};
+  attempt_count attempts = 8;
+};
+
+} // namespace takt

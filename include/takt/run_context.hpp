@@ -1,0 +1,44 @@
+#pragma once
+
+#include <takt/detail/job.hpp>
+#include <takt/detail/run.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+
+namespace takt {
+
+/// What a body may ask about its run. Valid until the run ends.
+class run_context {
+public:
+  run_context(detail::job& task, detail::run& record) noexcept : task_(task), run_(record) {}
+  run_context(const run_context&) = delete;
+
+  /// Set by `cancel`, by `shutdown_now` and by the task's `timeout`.
+  [[nodiscard]] std::stop_token stop_token() const { return task_.stop_token(); }
+
+  /// When this run was due, without jitter.
+  [[nodiscard]] time_point scheduled_time() const noexcept { return run_.scheduled; }
+
+  /// The wall-clock time or occurrence that this run stands for; of several that were missed, the
+  /// first. Empty for other tasks, and for a run caused by `run_now` or `reschedule`.
+  [[nodiscard]] std::optional<wall_time_point> scheduled_wall_time() const noexcept {
+    return run_.wall_scheduled;
+  }
+
+  /// How many runs, or attempts, came before this one.
+  [[nodiscard]] std::uint64_t run_index() const noexcept { return run_.index; }
+
+  /// How many runs `missed_runs::skip` passed over just before this one.
+  [[nodiscard]] std::uint64_t missed() const noexcept { return run_.missed; }
+
+  /// Ends a series normally after this run.
+  void finish() noexcept { run_.is_last = true; }
+
+private:
+  detail::job& task_;
+  detail::run& run_;
+};
+
+} // namespace takt

@@ -1,0 +1,222 @@
+#pragma once
+
+#include <takt/cancel_after.hpp>
+#include <takt/detail/async_entry.hpp>
+#include <takt/detail/owned_threads.hpp>
+#include <takt/detail/scheduling_calls.hpp>
+#include <takt/options.hpp>
+#include <takt/stats.hpp>
+#include <takt/threads.hpp>
+#include <takt/virtual_time.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace takt {
+
+/// Runs tasks after a delay, at a time or periodically. The scheduling calls are in
+/// `detail::scheduling_calls`. Every member is thread-safe, and may be called from a task.
+class scheduler : public detail::scheduling_calls<scheduler> {
+  using done_signature = void(boost::system::error_code);
+
+public:
+  using executor_type = asio::any_io_executor;
+
+  /// Runs on a borrowed executor, and starts no thread.
+  explicit scheduler(executor_type executor, scheduler_options options = {})
+      : engine_(detail::engine::create(std::move(executor), {}, std::move(options))) {}
+
+  /// Owns an `io_context` and the threads that run it.
+  explicit scheduler(threads plan, scheduler_options options = {})
+      : threads_(std::make_shared<detail::owned_threads>(plan, std::move(options))),
+        engine_(threads_->get_engine()) {}
+
+  /// Runs on the `io_context` of `time`, by its clock.
+  explicit scheduler(virtual_time& time, scheduler_options options = {})
+      : engine_(time.make_engine(std::move(options))) {}
+
+  scheduler(const scheduler&) = delete;
+  scheduler& operator=(const scheduler&) = delete;
+
+  /// On a borrowed executor this is `shutdown_now`, and never blocks. With owned threads, one-shots
+  /// that are already due there still run, asked to stop, and then the threads are joined.
+  ~scheduler() {
+    if (threads_)
+      threads_->close();
+    detail::hooks_ptr hooks; // Their captures are destroyed after the lock is released.
+    auto lock = engine_->lock();
+    if (!threads_)
+      engine_->shut_down(lock, detail::sweep::event::cancel);
+    hooks = engine_->take_hooks();
+  }
+
+  /// Completes with `void(error_code)` after `delay`, or with `operation_aborted` when it is
+  /// cancelled or the scheduler stops.
+  template <asio::completion_token_for<done_signature> Token =
+                asio::default_completion_token_t<executor_type>>
+  auto async_sleep(time_span delay, Token&& token = {}) {
+    return asio::async_initiate<Token, done_signature>(initiate_sleep{engine_}, token,
+                                                       delay.or_zero("delay"));
+  }
+
+  /// Adapts `token`, so that its operation gets terminal cancellation after `timeout`, or when the
+  /// scheduler stops. That is emitted on the handler's executor, or else the operation's; with
+  /// several threads it must be a strand.
+  template <class Token = asio::default_completion_token_t<executor_type>>
+  [[nodiscard]] cancel_after_token<std::decay_t<Token>> cancel_after(time_span timeout,
+                                                                     Token&& token = {}) const {
+    return {engine_, timeout.or_zero("timeout"), std::forward<Token>(token)};
+  }
+
+  /// Refuses new tasks, cancels paused ones and applies the two after-shutdown options. It neither
+  /// blocks nor interrupts.
+  void shutdown() noexcept { shut_down(*pinned()); }
+
+  /// Also cancels all that waits, aborts sleeps and asks runs to stop. Returns the waiting and
+  /// paused tasks that it cancelled, earliest first.
+  std::vector<task_info> shutdown_now() {
+    const detail::engine_ptr engine = pinned();
+    auto lock = engine->lock();
+    std::vector<task_info> cancelled = list(true);
+    engine->shut_down(lock, detail::sweep::event::cancel);
+    lock.unlock();
+    for (task_info& info : cancelled)
+      info.state = task_state::cancelled;
+    return by_next_run(std::move(cancelled));
+  }
+
+  /// `shutdown`, then `shutdown_now` once `grace` has run out. Completes at termination with
+  /// `void(error_code)`: `timed_out` if the grace ran out. Cancelling it drops the second step.
+  template <asio::completion_token_for<done_signature> Token =
+                asio::default_completion_token_t<executor_type>>
+  auto async_shutdown(time_span grace, Token&& token = {}) {
+    return asio::async_initiate<Token, done_signature>(initiate_shutdown{engine_}, token,
+                                                       grace.or_zero("grace"));
+  }
+
+  [[nodiscard]] bool is_shutdown() const noexcept {
+    const auto lock = engine_->lock();
+    return engine_->current_mode() != detail::engine::mode::open;
+  }
+
+  /// Whether it is shut down and every task is done.
+  [[nodiscard]] bool is_terminated() const noexcept {
+    const auto lock = engine_->lock();
+    return engine_->is_terminated();
+  }
+
+  /// Blocks for at most `timeout` of real time. Returns `is_terminated()`.
+  /// @throws boost::system::system_error `resource_deadlock_would_occur` from a task.
+  bool await_termination(time_span timeout) const { // NOLINT(modernize-use-nodiscard)
+    const time_point end = detail::real_deadline(timeout);
+    const detail::engine_ptr engine = pinned();
+    auto lock = engine->lock();
+    if (detail::task_frame::is_inside(engine.get()) || engine->holds_up_a_task())
+      detail::throw_deadlock("takt: the scheduler cannot terminate while this thread waits for it");
+    std::condition_variable signal;
+    detail::blocked_thread self{signal};
+    engine->add_waiter(self, engine.get());
+    return detail::block_until(signal, lock, end, [&] { return engine->is_terminated(); });
+  }
+
+  /// Starts all threads of a fixed pool, or the first of a cached one, without waiting for tasks.
+  void start_threads() {
+    const auto lock = engine_->lock();
+    if (threads_)
+      threads_->start_all();
+  }
+
+  [[nodiscard]] time_point now() const noexcept { return engine_->clock().now(); }
+  [[nodiscard]] wall_time_point wall_now() const noexcept { return engine_->clock().wall_now(); }
+
+  /// Like any executor, it must be destroyed before its context: for owned threads, the scheduler.
+  [[nodiscard]] executor_type get_executor() const {
+    const auto lock = engine_->lock();
+    if (threads_)
+      threads_->executor_handed_out();
+    return engine_->executor();
+  }
+
+  [[nodiscard]] scheduler_stats stats() const noexcept {
+    const auto lock = engine_->lock();
+    return engine_->counts.snapshot(threads_ ? threads_->size() : 0);
+  }
+
+  /// The unfinished tasks, earliest first. It holds the scheduler's lock while it visits them all.
+  [[nodiscard]] std::vector<task_info> tasks() const {
+    auto lock = engine_->lock();
+    std::vector<task_info> unfinished = list(false);
+    lock.unlock();
+    return by_next_run(std::move(unfinished));
+  }
+
+private:
+  friend class scope;
+  friend scheduling_calls;
+
+  struct initiation {
+    using executor_type = asio::any_io_executor;
+    [[nodiscard]] executor_type get_executor() const noexcept {
+      const auto lock = engine->lock();
+      return engine->executor();
+    }
+
+    detail::engine_ptr engine;
+  };
+
+  struct initiate_sleep : initiation {
+    explicit initiate_sleep(detail::engine_ptr owner) : initiation{std::move(owner)} {}
+
+    template <class Handler>
+    void operator()(Handler&& handler, duration delay) const {
+      const time_point now = engine->clock().now();
+      const detail::engine_ptr owner = engine; // The handler may own this object.
+      detail::async_entry::launch<detail::async_entry>(
+          *owner, std::forward<Handler>(handler), [&](auto& op) { op.sleep(now, delay); }, *owner);
+    }
+  };
+
+  struct initiate_shutdown : initiation {
+    explicit initiate_shutdown(detail::engine_ptr owner) : initiation{std::move(owner)} {}
+
+    template <class Handler>
+    void operator()(Handler&& handler, duration grace) const {
+      const time_point now = engine->clock().now();
+      const detail::engine_ptr owner = engine;
+      shut_down(*owner);
+      detail::async_entry::launch<detail::shutdown_waiter>(
+          *owner, std::forward<Handler>(handler), [&](auto& op) { op.start(now, grace); }, *owner);
+    }
+  };
+
+  [[nodiscard]] detail::engine& get_engine() const noexcept { return *engine_; }
+  [[nodiscard]] static std::nullptr_t get_scope() noexcept { return nullptr; }
+
+  // A capture's destructor may destroy the scheduler.
+  [[nodiscard]] detail::engine_ptr pinned() const noexcept { return engine_; }
+
+  static void shut_down(detail::engine& engine) noexcept {
+    auto lock = engine.lock();
+    engine.shut_down(lock, detail::sweep::event::shutdown);
+  }
+
+  [[nodiscard]] std::vector<task_info> list(bool only_between_runs) const {
+    std::vector<task_info> found;
+    found.reserve(engine_->counts.pending());
+    engine_->for_each_entry([&](detail::entry& item) { item.list(found, only_between_runs); });
+    return found;
+  }
+
+  static std::vector<task_info> by_next_run(std::vector<task_info> tasks) {
+    std::sort(tasks.begin(), tasks.end(), // NOLINT(modernize-use-ranges): cheaper to compile
+              [](const task_info& a, const task_info& b) { return a.next_run < b.next_run; });
+    return tasks;
+  }
+
+  std::shared_ptr<detail::owned_threads> threads_;
+  detail::engine_ptr engine_;
+};
+
+} // namespace takt

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <takt/detail/engine.hpp>
+
+#include <boost/asio/io_context.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+namespace takt {
+
+/// A clock for tests that moves only when told to. Schedulers that are made from it run on `io`.
+/// Its wall clock starts at 2000-01-01T00:00:00Z.
+class virtual_time {
+public:
+  explicit virtual_time(asio::io_context& io) : io_(io) {}
+  virtual_time(const virtual_time&) = delete;
+
+  [[nodiscard]] time_point now() const noexcept { return time_->now; }
+  [[nodiscard]] wall_time_point wall_now() const noexcept { return time_->wall_now; }
+
+  /// Visits each deadline up to and including `span` from now, polling `io` between them. Nothing
+  /// starts once a body has spent the clock past that end. Never sleeps.
+  /// @throws std::logic_error if another `advance` is in progress.
+  void advance(time_span span) {
+    const time_point end = later_by(span.or_zero("span"));
+    const advance_scope active{*this, end};
+    for (;;) {
+      wake_schedulers();
+      io_.restart();
+      io_.poll();
+      const time_point next = earliest_deadline();
+      if (now() > end || (now() == end && next > end))
+        return;
+      move_to(std::min(next, end));
+    }
+  }
+
+  /// Moves the clock and runs nothing, as if the calling body were slow.
+  void spend(time_span span) { move_to(later_by(span.or_zero("span"))); }
+
+  /// Steps the wall clock alone. As in production, schedulers notice within a minute.
+  template <class Duration>
+  void set_wall_time(std::chrono::sys_time<Duration> time) {
+    const std::lock_guard lock{mutex_};
+    time_->wall_now = detail::to_time_point(time);
+  }
+
+private:
+  friend class scheduler;
+
+  struct advance_scope {
+    advance_scope(virtual_time& time, time_point end) : self(time) {
+      time_point idle = detail::never;
+      if (!self.time_->end.compare_exchange_strong(idle, end))
+        throw std::logic_error("takt: virtual_time::advance is already in progress");
+    }
+    advance_scope(const advance_scope&) = delete;
+
+    // Whatever was held back is left ready, and `io` fit to run it.
+    ~advance_scope() {
+      self.time_->end = detail::never;
+      self.wake_schedulers();
+      self.io_.restart();
+    }
+
+    virtual_time& self;
+  };
+
+  detail::engine_ptr make_engine(scheduler_options options) {
+    detail::engine_ptr made =
+        detail::engine::create(io_.get_executor(), detail::clock_source{time_}, std::move(options));
+    const std::lock_guard lock{mutex_};
+    std::erase_if(engines_, [](const auto& known) { return known.expired(); });
+    engines_.push_back(made->weak());
+    return made;
+  }
+
+  // The clock stops short of `never`, which must not come.
+  [[nodiscard]] time_point later_by(duration span) const noexcept {
+    return std::min(detail::saturating_add(now(), span), detail::never - duration{1});
+  }
+
+  void move_to(time_point time) {
+    const std::lock_guard lock{mutex_};
+    const duration step = detail::time_until(time, now());
+    time_->wall_now = detail::saturating_add(wall_now(), step);
+    time_->now = now() + step;
+  }
+
+  template <class Visitor>
+  void for_each_engine(Visitor visit) {
+    const std::lock_guard lock{mutex_};
+    for (const auto& known : engines_) {
+      if (const auto engine = known.lock()) {
+        const auto engine_lock = engine->lock();
+        visit(*engine);
+      }
+    }
+  }
+
+  void wake_schedulers() {
+    for_each_engine([this](detail::engine& engine) { engine.watch(now()); });
+  }
+
+  time_point earliest_deadline() {
+    time_point earliest = detail::never;
+    for_each_engine([&](detail::engine& engine) {
+      if (engine.is_held())
+        earliest = std::min(earliest, engine.earliest_deadline());
+    });
+    return earliest;
+  }
+
+  asio::io_context& io_;
+  std::shared_ptr<detail::simulated_time> time_ = std::make_shared<detail::simulated_time>();
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<detail::engine>> engines_;
+};
+
+} // namespace takt
