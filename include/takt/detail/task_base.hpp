@@ -1,25 +1,17 @@
 #pragma once
 
-// The life of a task, and all there is to a plain one-shot. With 8 bytes of captures that takes 56
-// bytes; what other tasks need is added by the classes that derive from this one.
-//
-// The engine holds a reference from admission until the outcome is published. So `*this` may be
-// gone when a function that can publish returns, unless the caller has a reference of its own.
-
 #include <takt/detail/blocking_wait.hpp>
-#include <takt/detail/engine.hpp>
-#include <takt/detail/run.hpp>
-#include <takt/detail/task_status.hpp>
+#include <takt/detail/task_record.hpp>
 
 #include <exception>
 #include <optional>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 namespace takt::detail {
 
-class task_base : public entry {
+/// How a task is admitted, moved, cancelled and run. A plain one-shot is this and its callable: 56
+/// bytes with 8 of captures. What other tasks need is added by the classes that derive from it.
+class task_base : public task_record {
 public:
   static constexpr bool needs_strand = false;
 
@@ -59,7 +51,8 @@ public:
       return false;
     if (phase_ == phase::queued && engine_->is_large()) {
       status_.add_reference();
-      buried = engine_->bury({this, [](entry* self) { static_cast<task_base*>(self)->release(); }});
+      buried = engine_->bury(
+          {this, [](entry* self) { intrusive_ptr_release(static_cast<task_base*>(self)); }});
     } else {
       leave();
     }
@@ -91,11 +84,6 @@ public:
     return unsuspend(now);
   }
 
-  [[nodiscard]] task_state state() const noexcept {
-    const guard lock = engine_->lock();
-    return phase_ == phase::done ? status_.outcome() : public_state(phase_);
-  }
-
   [[nodiscard]] duration delay() const noexcept {
     const time_point now = engine_->clock().now();
     const guard lock = engine_->lock();
@@ -116,37 +104,10 @@ public:
     return block_until(signal, lock, end, [this] { return is_done(); });
   }
 
-  // These need no lock.
-
-  [[nodiscard]] engine& get_engine() const noexcept { return *engine_; }
-  [[nodiscard]] bool is_done() const noexcept { return status_.is_done(); }
-  [[nodiscard]] task_state outcome() const noexcept { return status_.outcome(); }
-  [[nodiscard]] virtual bool is_periodic() const noexcept { return false; }
-
-  /// For a task that is done: null if it completed. A failure now counts as seen.
-  [[nodiscard]] std::exception_ptr read_error() noexcept {
-    if (outcome() == task_state::cancelled)
-      return capture_error([] { return cancelled_error{}; });
-    if (outcome() == task_state::failed)
-      status_.mark_failure_seen();
-    return stored_error();
-  }
-
-  /// The `result_slot` of the task's result type.
-  [[nodiscard]] virtual void* result() noexcept = 0;
-
-  friend void intrusive_ptr_add_ref(task_base* self) noexcept { self->status_.add_reference(); }
-  friend void intrusive_ptr_release(task_base* self) noexcept { self->release(); }
-
   // These need the lock.
 
   [[nodiscard]] virtual const asio::any_io_executor& executor() const noexcept {
     return engine_->executor();
-  }
-
-  void add_waiter(waiter& item) noexcept {
-    has_waiters_ = true;
-    engine_->add_waiter(item, this);
   }
 
   void refuse_hopeless_wait() const {
@@ -185,30 +146,18 @@ public:
       cancel_run(lock);
   }
 
-  void list(std::vector<task_info>& tasks, bool only_between_runs) const override {
-    if (is_between_runs(phase_) || (phase_ == phase::running && !only_between_runs))
-      tasks.push_back({std::string{name()}, public_state(phase_),
-                       is_between_runs(phase_) ? deadline() : never, runs(), is_periodic()});
-  }
-
 protected:
-  explicit task_base(engine& owner) noexcept : engine_(&owner) {}
+  explicit task_base(engine& owner) noexcept : task_record(owner) {}
 
   // What the class that holds the callable provides.
 
   /// Runs the body, and then `end_run`. Called unlocked, and returns locked.
   virtual void execute(run& record, guard& lock) noexcept = 0;
-  /// Destroys the callable, and keeps `error` in its place. Called exactly once.
-  virtual void discard(std::exception_ptr error) noexcept = 0;
-  [[nodiscard]] virtual std::exception_ptr stored_error() const noexcept = 0;
-
   /// Destroys user objects other than the callable. Hidden, like `end_run`, rather than overridden.
   void discard_plan() noexcept {}
 
-  // What other kinds of task refine. All but `name` need the lock.
+  // What other kinds of task refine. They need the lock.
 
-  [[nodiscard]] virtual std::string_view name() const noexcept { return {}; }
-  [[nodiscard]] virtual std::uint64_t runs() const noexcept { return has_run_ ? 1 : 0; }
   [[nodiscard]] virtual bool is_blocked_by_this_thread() const noexcept { return false; }
   /// The context it runs on.
   [[nodiscard]] virtual const asio::execution_context* context() const noexcept {
@@ -219,9 +168,6 @@ protected:
     set_deadline(due, engine_->slack_for(wait));
     return true;
   }
-  /// Undoes `enlist`.
-  virtual void retire() noexcept {}
-
   /// For a running task. Returns whether that decides its outcome.
   virtual bool mark_cancelled() noexcept {
     stop_ = stop_reason::cancel;
@@ -325,57 +271,6 @@ protected:
     conclude(record, review(record, std::move(error)), lock);
   }
 
-  /// Ends the task after a run. Called unlocked, and returns locked.
-  void conclude(run& record, verdict result, guard& lock) noexcept {
-    discard(std::move(result.error));
-    record.owner.reset();
-    lock.lock();
-    leave();
-    publish(result.outcome, lock);
-  }
-
-  void end_between_runs(verdict result, guard& lock) noexcept {
-    phase_ = phase::discarding;
-    if (is_inert_) {
-      discard(std::move(result.error));
-    } else {
-      lock.unlock();
-      {
-        const task_frame frame{this, engine_.get()};
-        if (result.error)
-          report(result.outcome, result.error);
-        discard(std::move(result.error));
-      }
-      lock.lock();
-    }
-    publish(result.outcome, lock);
-  }
-
-  /// Called unlocked, by whoever is running or ending the task.
-  void report(task_state state, const std::exception_ptr& error) noexcept {
-    if (state == task_state::failed)
-      status_.mark_failure_seen();
-    engine_->report({name_for_hook(name()), state, never, runs(), is_periodic()}, error);
-  }
-
-  void stop_delaying_threads() noexcept {
-    if (delays_stop_) {
-      delays_stop_ = false;
-      engine_->allow_stop();
-    }
-  }
-
-  // Declared first, to fill the padding of the base.
-  phase phase_ = phase::queued;
-  stop_reason stop_ : 2 = stop_reason::none;
-  bool is_inert_ : 1 = false;    ///< Destroying it runs no user code, unless it has failed.
-  bool is_launched_ : 1 = false; ///< Its run is a coroutine that may be suspended.
-  bool has_run_ : 1 = false;
-  bool has_waiters_ : 1 = false;
-  bool delays_stop_ : 1 = false;
-  task_status status_;
-  engine_ptr engine_;
-
 private:
   bool accept(time_point due, duration wait, time_point now) {
     if (engine_->threads())
@@ -393,24 +288,11 @@ private:
     return true;
   }
 
-  // Ends a task that nobody else has seen. Returns unlocked.
-  void withdraw(guard& lock) noexcept {
-    lock.unlock();
-    discard(nullptr);
-    phase_ = phase::done;
-    (void)status_.publish(task_state::cancelled);
-  }
-
   bool cancel_run(guard& lock) noexcept {
     const bool decided = mark_cancelled();
     repark(phase::running); // Its timeout no longer matters.
     ask_to_stop(lock);
     return decided;
-  }
-
-  void reap(guard& lock) noexcept {
-    leave();
-    end_between_runs({task_state::cancelled}, lock);
   }
 
   bool spares(const sweep& current) noexcept {
@@ -437,38 +319,6 @@ private:
       break;
     }
     return true;
-  }
-
-  void publish(task_state outcome, guard& lock) noexcept {
-    engine& owner = *engine_; // The caller keeps it alive.
-    phase_ = phase::done;
-    retire();
-    stop_delaying_threads();
-    const bool inert = is_inert_ && outcome != task_state::failed;
-    const bool has_waiters = has_waiters_;
-    const void* const subject = this;
-    const bool last = status_.publish(outcome);
-    if (has_waiters)
-      owner.wake_waiters(subject);
-    owner.task_ended(outcome);
-    if (last && inert) {
-      delete this;
-    } else if (last) {
-      lock.unlock();
-      destroy();
-      lock.lock();
-    }
-  }
-
-  void release() noexcept {
-    if (status_.drop_reference())
-      destroy();
-  }
-
-  void destroy() noexcept {
-    if (status_.has_unseen_failure())
-      report(task_state::failed, stored_error());
-    delete this;
   }
 };
 
