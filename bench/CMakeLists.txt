@@ -1,0 +1,34 @@
+takt_add_program(queues queues.cpp)
+
+takt_add_program(takt_bench
+  asio_headline.cpp
+  harness.cpp
+  main.cpp
+  takt_headline.cpp)
+
+# A peer that is not found is left out, and run.py reports it as skipped.
+function(takt_add_peer name header)
+  find_path(TAKT_${name}_INCLUDE_DIR ${header})
+  set(found ${TAKT_${name}_INCLUDE_DIR})
+  foreach(library IN LISTS ARGN)
+    find_library(TAKT_${library}_LIBRARY ${library})
+    list(APPEND libraries ${TAKT_${library}_LIBRARY})
+  endforeach()
+  if("${found};${libraries}" MATCHES "-NOTFOUND")
+    message(STATUS "takt: the benchmark leaves out ${name}, which was not found")
+    return()
+  endif()
+  target_sources(takt_bench PRIVATE ${name}.cpp)
+  target_include_directories(takt_bench SYSTEM PRIVATE ${found})
+  target_link_libraries(takt_bench PRIVATE ${libraries})
+endfunction()
+
+# libev also defines some of libevent's functions, so libevent must be linked first.
+takt_add_peer(libevent event2/thread.h event_core event_pthreads)
+takt_add_peer(libuv uv.h uv)
+takt_add_peer(libev ev.h ev)
+
+# What run.py needs to time the compiler: one word per line.
+file(GENERATE OUTPUT compiler.txt CONTENT "${CMAKE_CXX_COMPILER}
+-I$<JOIN:$<TARGET_PROPERTY:takt_bench,INCLUDE_DIRECTORIES>,\n-I>
+")

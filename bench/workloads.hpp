@@ -1,0 +1,156 @@
+#pragma once
+
+// The headline workloads, written once for every implementation. `Timers{n}` has n numbered slots
+// for tasks, and as many of these members as its workloads use:
+//
+//   start(i, when)            schedules a one-shot in an empty slot
+//   replace(i, when)          cancels the slot's task and schedules a new one
+//   reset(i, delay)           moves the slot's task
+//   repeat(i, phase, period)  schedules a fixed-rate task
+//   follow(metronome)         runs a series on the metronome's grid
+//   poll(), run(), run_for(d) run what is due now, everything, or for a while
+
+#include "harness.hpp"
+
+namespace bench {
+
+inline constexpr std::size_t operations_per_poll = 256;
+inline constexpr duration idle_timeout = 30s;
+inline constexpr duration series_period = 100ms;
+
+/// Where a workload's deadlines lie.
+struct window {
+  duration earliest;
+  duration latest;
+};
+
+inline constexpr window far_ahead{.earliest = 10s, .latest = 70s};
+
+class uniform {
+public:
+  explicit uniform(window range) : range_(range) {}
+  duration operator()(dice& random) const { return random.between(range_.earliest, range_.latest); }
+
+private:
+  window range_;
+};
+
+/// Calls `batch` for about `length`, and returns how often.
+std::uint64_t repeat_for(duration length, auto&& batch) {
+  const time_point end = clock::now() + length;
+  std::uint64_t batches = 0;
+  do {
+    batch();
+    ++batches;
+  } while (clock::now() < end);
+  return batches;
+}
+
+/// Calls `operation` for about `length`, polling now and then, and returns how often.
+std::uint64_t operate_for(duration length, auto& timers, auto&& operation) {
+  return operations_per_poll * repeat_for(length, [&] {
+           for (std::size_t i = 0; i < operations_per_poll; ++i)
+             operation();
+           timers.poll();
+         });
+}
+
+void measure_operation(trial how, auto& timers, auto operation) {
+  operate_for(how.scaled(50ms), timers, operation);
+  const stopwatch watch;
+  watch.report_cpu(operate_for(how.scaled(300ms), timers, operation));
+}
+
+/// Makes `n` tasks wait.
+template <class Timers>
+Timers& filled(std::size_t n, auto&& deadline) {
+  auto& timers = lasting<Timers>(n);
+  dice random{2};
+  for (std::size_t i = 0; i < n; ++i)
+    timers.start(i, deadline(random));
+  return timers;
+}
+
+template <class Timers, class Deadlines = uniform>
+void churn(trial how) {
+  Deadlines deadline{far_ahead};
+  auto& timers = filled<Timers>(how.n, deadline);
+  dice random;
+  measure_operation(how, timers, [&] {
+    const std::size_t victim = random.below(how.n);
+    timers.replace(victim, deadline(random));
+  });
+}
+
+template <class Timers>
+void reset(trial how) {
+  auto& timers = filled<Timers>(how.n, [](dice&) { return idle_timeout; });
+  dice random;
+  measure_operation(how, timers, [&] { timers.reset(random.below(how.n), idle_timeout); });
+  require(runs == 0, "no timeout expired");
+}
+
+template <class Timers, class Deadlines = uniform>
+void fire(trial how) {
+  Deadlines deadline{{.earliest = how.scaled(500ms), .latest = how.scaled(1s)}};
+  const stopwatch watch;
+  filled<Timers>(how.n, deadline).run();
+  watch.report_cpu(how.n);
+  require(runs == how.n, "every task ran once");
+}
+
+template <class Timers>
+void periodic(trial how) {
+  auto& timers = lasting<Timers>(how.n);
+  dice random;
+  for (std::size_t i = 0; i < how.n; ++i)
+    timers.repeat(i, random.between(0s, how.scaled(series_period)), how.scaled(series_period));
+  timers.run_for(how.scaled(2 * series_period));
+
+  const std::uint64_t before = runs;
+  const stopwatch watch;
+  do
+    timers.run_for(how.scaled(5 * series_period));
+  while (runs == before);
+  watch.report_cpu(runs - before);
+}
+
+template <class Timers>
+void memory(trial how) {
+  const memory_gauge gauge;
+  filled<Timers>(how.n, uniform{far_ahead}).poll();
+  gauge.report_per(how.n);
+}
+
+/// A 1 kHz series, while `n` one-shots expire over two seconds.
+template <class Timers>
+void late(trial how) {
+  auto& timers = lasting<Timers>(how.n);
+  const duration length = how.scaled(how.n == 0 ? 1s : 2s);
+  const duration time_to_schedule = how.scaled(100ms) + static_cast<int>(how.n) * 600ns;
+  const time_point begin = clock::now() + time_to_schedule;
+  dice random;
+  for (std::size_t i = 0; i < how.n; ++i) {
+    timers.start(i, begin + random.between(0s, length) - clock::now());
+    if (i % operations_per_poll == 0)
+      timers.poll(); // Some peers read their clock only here.
+  }
+  metronome series{std::max(begin, clock::now() + metronome::period), length};
+  timers.follow(series);
+  timers.run();
+  require(runs == how.n, "every one-shot ran once");
+  report_percentile("p99 lateness", series.errors(), 0.99);
+}
+
+/// Wake-ups during a second in which nothing is due.
+template <class Timers>
+void idle(trial how) {
+  auto& timers = filled<Timers>(how.n, uniform{far_ahead});
+  timers.poll();
+  const long before = sleeps();
+  timers.run_for(how.scaled(1s));
+  const long at_the_end = 1;
+  report("wake-ups", "count", static_cast<double>(std::max(sleeps() - before - at_the_end, 0L)));
+}
+
+} // namespace bench
