@@ -2,9 +2,17 @@ takt_add_program(queues queues.cpp)
 
 takt_add_program(takt_bench
   asio_headline.cpp
+  asio_variations.cpp
+  echo.cpp
   harness.cpp
   main.cpp
-  takt_headline.cpp)
+  takt_headline.cpp
+  takt_variations.cpp)
+
+if(TARGET takt::calendar)
+  target_sources(takt_bench PRIVATE calendar.cpp)
+  target_link_libraries(takt_bench PRIVATE takt::calendar)
+endif()
 
 # A peer that is not found is left out, and run.py reports it as skipped.
 function(takt_add_peer name header)
@@ -27,6 +35,11 @@ endfunction()
 takt_add_peer(libevent event2/thread.h event_core event_pthreads)
 takt_add_peer(libuv uv.h uv)
 takt_add_peer(libev ev.h ev)
+
+# run.py compiles this one itself; the target only makes it known to tools such as clang-tidy.
+add_library(takt_small_program OBJECT EXCLUDE_FROM_ALL small_program.cpp)
+target_link_libraries(takt_small_program PRIVATE takt::takt)
+takt_development_flags(takt_small_program)
 
 # What run.py needs to time the compiler: one word per line.
 file(GENERATE OUTPUT compiler.txt CONTENT "${CMAKE_CXX_COMPILER}

@@ -35,6 +35,7 @@ public:
   }
 
   auto submit() { return scheduler_.submit(Body{}); }
+  auto result(std::size_t i) { return tasks_[i].get(); }
 
 protected:
   using handle = decltype(std::declval<takt::scheduler&>().submit(std::declval<Body>()));

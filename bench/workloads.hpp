@@ -26,6 +26,10 @@ struct window {
 
 inline constexpr window far_ahead{.earliest = 10s, .latest = 70s};
 
+inline window soon(trial how) {
+  return {.earliest = how.scaled(500ms), .latest = how.scaled(1s)};
+}
+
 class uniform {
 public:
   explicit uniform(window range) : range_(range) {}
@@ -61,10 +65,10 @@ void measure_operation(trial how, auto& timers, auto operation) {
   watch.report_cpu(operate_for(how.scaled(300ms), timers, operation));
 }
 
-/// Makes `n` tasks wait.
+/// Makes `n` tasks wait. `extra` goes to the constructor.
 template <class Timers>
-Timers& filled(std::size_t n, auto&& deadline) {
-  auto& timers = lasting<Timers>(n);
+Timers& filled(std::size_t n, auto&& deadline, auto... extra) {
+  auto& timers = lasting<Timers>(n, extra...);
   dice random{2};
   for (std::size_t i = 0; i < n; ++i)
     timers.start(i, deadline(random));
@@ -92,7 +96,7 @@ void reset(trial how) {
 
 template <class Timers, class Deadlines = uniform>
 void fire(trial how) {
-  Deadlines deadline{{.earliest = how.scaled(500ms), .latest = how.scaled(1s)}};
+  Deadlines deadline{soon(how)};
   const stopwatch watch;
   filled<Timers>(how.n, deadline).run();
   watch.report_cpu(how.n);

@@ -1,0 +1,179 @@
+#pragma once
+
+// Workloads beyond the headline, in which takt stands beside the plain Asio equivalent.
+
+#include "workloads.hpp"
+
+#include <thread>
+
+namespace bench {
+
+class identical {
+public:
+  explicit identical(window range) : deadline_(clock::now() + range.earliest) {}
+  time_point operator()(dice& /*random*/) const { return deadline_; }
+
+private:
+  time_point deadline_;
+};
+
+/// Each deadline is the earliest yet.
+class descending {
+public:
+  explicit descending(window range) : deadline_(clock::now() + range.earliest * 3 / 2) {}
+  time_point operator()(dice& /*random*/) { return deadline_ -= 100ns; }
+
+private:
+  time_point deadline_;
+};
+
+/// From a microsecond to three days, with as many in each doubling. The short ones expire.
+struct spread {
+  explicit spread(window /*range*/) {}
+  duration operator()(dice& random) const {
+    return random.between(1us, 2us) * (std::int64_t{1} << random.below(38));
+  }
+};
+
+/// Each thread has half of the slots, and both poll.
+template <class Timers>
+void churn_on_two_threads(trial how) {
+  const std::size_t half = (how.n + 1) / 2;
+  const uniform deadline{far_ahead};
+  auto& timers = filled<Timers>(2 * half, deadline, 2);
+  std::atomic<std::uint64_t> operations{0};
+  const auto churn_from = [&](std::size_t first) {
+    dice random{first};
+    operations += operate_for(how.scaled(400ms), timers, [&] {
+      const std::size_t victim = first + random.below(half);
+      timers.replace(victim, deadline(random));
+    });
+  };
+  const stopwatch watch;
+  std::thread other{churn_from, half};
+  churn_from(0);
+  other.join();
+  watch.report_cpu_and_elapsed(operations);
+}
+
+/// Like `fire`, and then reads each result.
+template <class Timers>
+void fire_for_results(trial how) {
+  const stopwatch watch;
+  auto& timers = filled<Timers>(how.n, uniform{soon(how)});
+  timers.run();
+  std::size_t sum = 0;
+  for (std::size_t i = 0; i < how.n; ++i)
+    sum += static_cast<std::size_t>(timers.result(i));
+  watch.report_cpu(how.n);
+  require(sum == how.n, "every task gave its result");
+}
+
+/// Submits `n` tasks, and then gets their results.
+template <class Timers>
+void submit_and_get(trial how) {
+  auto& timers = lasting<Timers>(std::size_t{0});
+  std::vector<decltype(timers.submit())> results;
+  std::uint64_t sum = 0;
+  const stopwatch watch;
+  const std::uint64_t batches = repeat_for(how.scaled(300ms), [&] {
+    // Small batches go in bunches, so that reading the clock does not show.
+    for (std::size_t done = 0; done < operations_per_poll; done += how.n) {
+      for (std::size_t i = 0; i < how.n; ++i)
+        results.push_back(timers.submit());
+      timers.poll();
+      for (auto& result : results)
+        sum += static_cast<std::uint64_t>(result.get());
+      results.clear();
+    }
+  });
+  watch.report_cpu_and_elapsed(sum);
+  require(sum == runs && sum >= batches * how.n, "every task gave its result");
+}
+
+/// `n` chains of operations, each of which completes well before its timeout. The operation is a
+/// bare `post`, so the figure is mostly the timeout's.
+template <class Chains>
+void guard_operations(trial how) {
+  auto& chains = lasting<Chains>(how.n);
+  for (std::size_t i = 0; i < how.n; ++i)
+    chains.begin_operation(i);
+  const stopwatch watch;
+  do
+    chains.run_for(how.scaled(300ms));
+  while (runs == 0);
+  watch.report_cpu(runs);
+}
+
+/// Memory per live task must not grow with the number of tasks that have come and gone.
+template <class Timers>
+void memory_under_churn(trial how) {
+  const memory_gauge gauge;
+  const uniform deadline{far_ahead};
+  auto& timers = filled<Timers>(how.n, deadline);
+  gauge.report_per(how.n, "at first");
+  dice random;
+  for (std::size_t i = 0; i < 20 * how.n; ++i) {
+    const std::size_t victim = random.below(how.n);
+    timers.replace(victim, deadline(random));
+    if (i % operations_per_poll == 0)
+      timers.poll();
+  }
+  gauge.report_per(how.n, "after 20 turnovers");
+}
+
+/// A later burst must reuse the memory of the ones before.
+template <class Timers>
+void memory_over_bursts(trial how) {
+  const memory_gauge gauge;
+  auto& timers = lasting<Timers>(how.n);
+  const uniform deadline{{.earliest = how.scaled(20ms), .latest = how.scaled(60ms)}};
+  dice random;
+  for (const std::string_view figure : {"in burst 1", "", "", "", "in burst 5"}) {
+    for (std::size_t i = 0; i < how.n; ++i)
+      timers.start(i, deadline(random));
+    if (!figure.empty())
+      gauge.report_per(how.n, figure);
+    timers.run();
+  }
+}
+
+/// Pairs each workload with the class in `Family` that it needs, so that takt and Asio cannot
+/// differ in what a name means.
+template <class Family>
+implementation variations(std::string_view name) {
+  using plain = typename Family::template timers<count_run>;
+  using medium = typename Family::template timers<count_run_with_captures<64>>;
+  using large = typename Family::template timers<count_run_with_captures<256>>;
+  return {name,
+          {{"churn-identical", churn<plain, identical>},
+           {"churn-descending", churn<plain, descending>},
+           {"churn-spread", churn<plain, spread>},
+           {"fire-identical", fire<typename Family::detached, identical>},
+           {"fire-descending", fire<typename Family::detached, descending>},
+           {"churn-64-bytes", churn<medium>},
+           {"churn-256-bytes", churn<large>},
+           {"memory-64-bytes", memory<medium>},
+           {"memory-256-bytes", memory<large>},
+           {"churn-result", churn<typename Family::results>},
+           {"fire-result", fire_for_results<typename Family::results>},
+           {"fire-hooks", fire<typename Family::hooks>},
+           {"fire-coroutine", fire<typename Family::coroutines>},
+           {"periodic-coroutine", periodic<typename Family::coroutine_series>},
+           {"churn-two-threads", churn_on_two_threads<plain>},
+           {"churn-pool", churn<typename Family::pool>},
+           {"fire-pool", fire<typename Family::detached_pool>},
+           {"submit", submit_and_get<typename Family::results>},
+           {"submit-two-threads", submit_and_get<typename Family::worker>},
+           {"churn-scope", churn<typename Family::connections>},
+           {"reset-scope", reset<typename Family::connections>},
+           {"fire-scope", fire<typename Family::connections>},
+           {"periodic-scope", periodic<typename Family::connections>},
+           {"fire-sleep", fire<typename Family::sleeps>},
+           {"periodic-sleep", periodic<typename Family::sleeping_coroutines>},
+           {"cancel-after", guard_operations<typename Family::timeouts>},
+           {"memory-churn", memory_under_churn<plain>},
+           {"memory-bursts", memory_over_bursts<typename Family::detached>}}};
+}
+
+} // namespace bench
