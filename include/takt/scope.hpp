@@ -43,7 +43,7 @@ public:
     detail::sweep current{detail::sweep::event::cancel, {}};
     for (detail::scope_member& member : setup->members)
       static_cast<detail::job&>(member).notice(current);
-    detail::engine::finish(current, lock);
+    setup->get_engine().finish(current, lock);
   }
 
   /// Completes with `void(error_code)` once the scope has no unfinished task. Cancelling the wait

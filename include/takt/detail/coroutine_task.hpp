@@ -8,6 +8,7 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 namespace takt::detail {
@@ -43,15 +44,15 @@ protected:
   // outlives this function unless the launch fails.
   void execute(run& record, guard& lock) noexcept final {
     active_.emplace(*this, std::move(record));
-    launching_ = true;
     try {
-      asio::co_spawn(this->executor(), await_body(active_->context), finisher{*this});
-      if (!std::exchange(launching_, false)) // The executor has dropped it.
-        throw cancelled_error{};
+      asio::awaitable<void> body = await_body(active_->context);
+      launching_ = true;
+      asio::co_spawn(this->executor(), std::move(body), finisher{*this});
     } catch (...) {
-      launching_ = false;
-      return finish(std::current_exception(), lock);
+      active_->launch_error = std::current_exception();
     }
+    if (!std::exchange(launching_, false)) // No finisher is left to end the run.
+      return finish(reason_for_loss(), lock);
     record.ended = this->engine_->clock().now(); // NOLINT(bugprone-use-after-move): a plain field
     lock.lock();
     this->is_launched_ = true;
@@ -65,6 +66,7 @@ private:
     active_run(job& task, run&& started) : record(std::move(started)), context(task, record) {}
     run record;
     run_context context;
+    std::exception_ptr launch_error;
   };
 
   // The completion handler of `co_spawn`. If its context closes, it is destroyed without a call,
@@ -78,10 +80,8 @@ private:
         : task_(std::exchange(other.task_, nullptr)), slot_(other.slot_) {}
 
     ~finisher() {
-      if (task_ && !std::exchange(task_->launching_, false)) {
-        task_->give_up();
-        (*this)(aborted());
-      }
+      if (task_ && !std::exchange(task_->launching_, false))
+        (*this)(task_->reason_for_loss());
     }
 
     [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept { return slot_; }
@@ -114,13 +114,17 @@ private:
     task_ptr task;
   };
 
-  static std::exception_ptr aborted() noexcept {
-    return capture_error([] { return cancelled_error{}; });
-  }
-
-  void give_up() noexcept {
+  // Why the coroutine was destroyed before it completed.
+  std::exception_ptr reason_for_loss() noexcept {
+    if (active_->launch_error)
+      return active_->launch_error;
     const guard lock = this->engine_->lock();
-    this->stop_ = stop_reason::cancel;
+    if (!this->executor()) // Its context is closing.
+      this->mark_cancelled();
+    if (this->stop_ == stop_reason::cancel)
+      return capture_error([] { return cancelled_error{}; });
+    return capture_error(
+        [] { return std::runtime_error("takt: the coroutine was destroyed while suspended"); });
   }
 
   // Called unlocked, and returns locked.

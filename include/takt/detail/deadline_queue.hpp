@@ -60,9 +60,6 @@ public:
     return &node;
   }
 
-  /// The node that `pop` is likely to return next.
-  deadline_node* peek() noexcept { return due_.empty() ? nullptr : &due_.front(); }
-
   /// Does a bounded piece of work. Returns false if nothing is due and nothing is left to do.
   bool advance(time_point now) noexcept {
     merge_strays();
@@ -125,7 +122,7 @@ public:
     for_each_in(due_, visit);
     for_each_in(strays_, visit);
     for_each_slot(never, [&](place where, const deadline_bounds&) {
-      for (node_list& lane : slot_at(where).lanes)
+      for (node_list& lane : slot_at(where).lists())
         for_each_in(lane, visit);
     });
   }
@@ -211,7 +208,7 @@ private:
                     time_of(where.start()) - std::bit_floor(filed) * lead_per_node);
   }
 
-  // Returns the slot's preparation time if this node has changed it.
+  // Returns the slot's preparation time if this node may have changed it.
   time_point file(deadline_node& node) noexcept {
     if (tick_of(node.deadline()) < cursor_) {
       due_limit_ = due_.empty() ? node.limit() : std::min(due_limit_, node.limit());
@@ -226,8 +223,8 @@ private:
 
     wheel_slot& slot = occupy(where);
     slot.sorted &= node.deadline() >= slot.bounds.latest;
-    enter(slot, where, node).push_back(node);
-    return slot.filed >= crowd && std::has_single_bit(slot.filed) ? preparation_time(where) : never;
+    slot.enter(node, lane_shift(where)).push_back(node);
+    return slot.filed % crowd == 0 ? preparation_time(where) : never;
   }
 
   wheel_slot& occupy(place where) noexcept {
@@ -236,13 +233,9 @@ private:
     return levels_[where.level].occupy(where.index);
   }
 
-  // Returns the lane to join. Nodes bound for one slot below share a lane, and so keep their order.
-  static node_list& enter(wheel_slot& slot, place where, const deadline_node& node) noexcept {
-    slot.bounds.add(node);
-    ++slot.filed;
-    if (where.level == 0)
-      return slot.lanes.front();
-    return slot.lanes[place_on(where.level - 1, node).index % wheel_slot::lane_count];
+  // Nodes that are bound for one slot below share a lane.
+  static unsigned lane_shift(place where) noexcept {
+    return where.level == 0 ? 0 : tick_bits + (where.level - 1) * level_bits;
   }
 
   // Moves nodes one level down. Returns false if the budget ran out first.
@@ -251,13 +244,13 @@ private:
     while (!slot.empty()) {
       if (budget <= 0)
         return false;
-      for (node_list& lane : slot.lanes) {
+      for (node_list& lane : slot.lists()) {
         if (lane.empty())
           continue;
         --budget;
         deadline_node& node = lane.back();
         lane.pop_back();
-        if (!lane.empty())
+        if (!lane.empty()) // Popping that one will write to the one before it.
           lane.back().prefetch_neighbours();
         lower_node(from, node);
       }
@@ -273,13 +266,15 @@ private:
     const place where = place_on(from.level - 1, node);
     wheel_slot& slot = occupy(where);
     slot.sorted &= node.deadline() <= slot.bounds.earliest;
-    enter(slot, where, node).push_front(node);
+    slot.enter(node, lane_shift(where)).push_front(node);
+    if (where.level == 0)
+      node.prefetch_surroundings();
   }
 
   void open(place where) noexcept {
     wheel_slot& slot = slot_at(where);
     slot.sort();
-    due_.splice(due_.end(), slot.lanes.front());
+    due_.splice(due_.end(), slot.nodes);
     due_limit_ = slot.bounds.limit;
     floor_ = ++cursor_;
   }

@@ -66,13 +66,25 @@ public:
 
   [[nodiscard]] bool has_queued_entries() noexcept { return !queue_.empty(); }
   [[nodiscard]] time_point earliest_deadline() noexcept { return queue_.look_ahead().earliest; }
-  [[nodiscard]] entry* next_due() noexcept { return static_cast<entry*>(queue_.peek()); }
 
   template <class Visitor>
   void for_each_entry(Visitor visit) {
     auto as_entry = [&](deadline_node& node) { visit(static_cast<entry&>(node)); };
     queue_.for_each(as_entry);
     deadline_queue::for_each_in(parked_, as_entry);
+    for (sweep& other : sweeps_)
+      deadline_queue::for_each_in(other.chores, as_entry);
+  }
+
+  /// Works through the chores. They stay visible to other sweeps while the lock is released.
+  void finish(sweep& current, guard& lock) noexcept {
+    sweeps_.push_back(current);
+    while (!current.chores.empty()) {
+      auto& item = static_cast<entry&>(current.chores.front());
+      item.leave();
+      item.settle(current, lock);
+    }
+    current.unlink();
   }
 
   /// Must precede user code in a turn: lets another thread take over, should that code block.
@@ -171,6 +183,7 @@ private:
   const clock_source clock_;
   const duration max_slack_;
   node_list parked_;
+  list_of<sweep> sweeps_;
   alarm<dispatcher> alarm_;
   deadline_queue queue_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/block_pool.hpp>
 #include <takt/detail/context_watch.hpp>
 #include <takt/detail/dispatcher.hpp>
 #include <takt/detail/hooks.hpp>
@@ -62,6 +63,7 @@ public:
   std::atomic<std::size_t> operations{0};
 
   ledger counts;
+  block_pool blocks;
   random_durations random;
   /// Made by the first task that follows the wall clock.
   std::unique_ptr<entry> wall_watch;
@@ -98,8 +100,14 @@ public:
            (mode_ == mode::draining && (periodic ? keep_periodic_ : keep_delayed_));
   }
 
+  void task_accepted() noexcept {
+    counts.accepted();
+    blocks.note_demand(counts.pending());
+  }
+
   void task_ended(task_state outcome) noexcept {
     counts.ended(outcome);
+    blocks.note_demand(counts.pending());
     if (is_terminated())
       wake_waiters(this);
     let_go();
@@ -119,14 +127,6 @@ public:
     sweep current{what, clock().now(), closing};
     for_each_entry([&](entry& item) { item.notice(current); });
     finish(current, lock);
-  }
-
-  static void finish(sweep& current, guard& lock) noexcept {
-    while (!current.chores.empty()) {
-      auto& item = static_cast<entry&>(current.chores.front());
-      item.leave();
-      item.settle(current, lock);
-    }
   }
 
   /// Counts what closing threads must finish first. They stop when the count returns to zero.

@@ -35,7 +35,7 @@ struct turn {
 };
 
 /// Something that concerns many entries at once.
-struct sweep {
+struct sweep : list_hook<sweep> {
   enum class event : std::uint8_t {
     shutdown,
     cancel,          ///< `shutdown_now`, or a scope's `cancel`.
@@ -44,10 +44,13 @@ struct sweep {
     wall_clock_stepped
   };
 
+  sweep(event cause, time_point time, const asio::execution_context* closing = nullptr) noexcept
+      : what(cause), now(time), context(closing) {}
+
   event what;
   time_point now;
-  const asio::execution_context* context = nullptr; ///< The one that is closing.
-  node_list chores{};                               ///< Entries that want `settle` to be called.
+  const asio::execution_context* context; ///< The one that is closing.
+  node_list chores;                       ///< Entries that want `settle` to be called.
 };
 
 /// Anything that waits: a task, a sleep, a timeout. While it does, it is in the deadline queue,

@@ -49,7 +49,9 @@ public:
 
 protected:
   explicit job(setup_ptr setup) noexcept
-      : task_base(setup->get_engine()), setup_(std::move(setup)) {}
+      : task_base(setup->get_engine()), setup_(std::move(setup)) {
+    mark_bulky();
+  }
 
   /// Null unless the task needs a strand.
   [[nodiscard]] virtual task_setup::strand_maker strand_maker() const noexcept { return nullptr; }

@@ -142,8 +142,8 @@ private:
       return start<job, R>(when, std::forward<F>(body), nullptr);
     } else {
       refuse_empty(body);
-      return admit<R>(when, new function_task<task_base, R, body_type>(std::forward<F>(body),
-                                                                       self().get_engine()));
+      using type = function_task<task_base, R, body_type>;
+      return admit<R>(when, task_record::create<type>(self().get_engine(), std::forward<F>(body)));
     }
   }
 

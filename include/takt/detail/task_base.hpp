@@ -284,7 +284,7 @@ private:
       engine_->let_go();
       throw std::bad_alloc{};
     }
-    engine_->counts.accepted();
+    engine_->task_accepted();
     return true;
   }
 

@@ -9,8 +9,10 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -20,6 +22,22 @@ namespace takt::detail {
 /// outcome is published, then its waiters are woken.
 class task_record : public entry {
 public:
+  /// Makes a `Task`, in a block of the engine's pool if that pays.
+  template <class Task, class F>
+  static Task* create(engine& owner, F&& body) {
+    if constexpr (sizeof(Task) <= block_pool::block_size) {
+      if (owner.blocks.is_in_use()) {
+        auto give_back = [&owner](void* block) { owner.blocks.deallocate(block); };
+        std::unique_ptr<void, decltype(give_back)> block{owner.blocks.allocate(), give_back};
+        Task* const task = ::new (block.get()) Task(std::forward<F>(body), owner);
+        std::ignore = block.release();
+        static_cast<task_record*>(task)->is_pooled_ = true;
+        return task;
+      }
+    }
+    return new Task(std::forward<F>(body), owner);
+  }
+
   /// Takes the lock.
   [[nodiscard]] task_state state() const noexcept {
     const guard lock = engine_->lock();
@@ -135,6 +153,7 @@ protected:
   bool has_run_ : 1 = false;
   bool has_waiters_ : 1 = false;
   bool delays_stop_ : 1 = false;
+  bool is_pooled_ : 1 = false;
   task_status status_;
   engine_ptr engine_;
 
@@ -152,7 +171,7 @@ private:
       owner.wake_waiters(subject);
     owner.task_ended(outcome);
     if (last && inert) {
-      delete this;
+      free();
     } else if (last) {
       lock.unlock();
       destroy();
@@ -168,7 +187,18 @@ private:
   void destroy() noexcept {
     if (status_.has_unseen_failure())
       report(task_state::failed, stored_error());
-    delete this;
+    free();
+  }
+
+  void free() noexcept {
+    if (!is_pooled_) {
+      delete this;
+      return;
+    }
+    const engine_ptr owner = std::move(engine_);
+    void* const block = this;
+    std::destroy_at(this);
+    owner->blocks.deallocate(block);
   }
 };
 

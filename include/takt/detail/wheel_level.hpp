@@ -18,10 +18,10 @@ public:
   /// A slot that `find` has returned.
   wheel_slot& operator[](std::uint64_t index) noexcept { return slots_[index % size].slot; }
 
-  /// The slot to add a node to. One whose nodes have all left starts afresh.
+  /// The slot to add a node to. A small one whose nodes have all left starts afresh.
   wheel_slot& occupy(std::uint64_t index) noexcept {
     wheel_slot& slot = (*this)[index];
-    if ((word(index) & bit(index)) == 0 || slot.empty()) {
+    if ((word(index) & bit(index)) == 0 || (!slot.is_spread && slot.nodes.empty())) {
       word(index) |= bit(index);
       std::construct_at(&slot);
     }
