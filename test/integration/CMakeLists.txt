@@ -1,0 +1,22 @@
+takt_add_test(integration server_test.cpp)
+target_include_directories(test_integration PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+
+# Runs an example, if it is being built, with the given arguments. It must exit with 0.
+function(takt_test_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LAUNCHER)
+  if(TARGET ${name})
+    add_test(NAME example_${name}
+      COMMAND ${arg_LAUNCHER} $<TARGET_FILE:${name}> ${arg_UNPARSED_ARGUMENTS})
+    set_tests_properties(example_${name} PROPERTIES LABELS example TIMEOUT 60)
+  endif()
+endfunction()
+
+takt_test_example(timeline)
+takt_test_example(reconnect)
+takt_test_example(virtual_time)
+takt_test_example(producer_consumer)
+takt_test_example(daily_job "* * * * * *" Europe/Berlin 1)
+if(UNIX)
+  takt_test_example(idle_timeout LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/terminate_when_ready)
+  takt_test_example(chat_server LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/terminate_when_ready)
+endif()
