@@ -31,8 +31,9 @@ public:
   batch() = default;
   batch(const batch&) = delete;
   ~batch() {
-    for (const task_type& each : tasks)
-      each.cancel();
+    // Last first: stopping a running one frees a thread, which would start one that is waiting.
+    for (std::size_t index = tasks.size(); index-- != 0;)
+      tasks[index].cancel();
   }
 
   void submit(scheduler& target, Range& bodies) {

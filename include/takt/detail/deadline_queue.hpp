@@ -211,7 +211,8 @@ private:
   // Returns the slot's preparation time if this node may have changed it.
   time_point file(deadline_node& node) noexcept {
     if (tick_of(node.deadline()) < cursor_) {
-      due_limit_ = due_.empty() ? node.limit() : std::min(due_limit_, node.limit());
+      const bool alone = due_.empty() && strays_.empty();
+      due_limit_ = alone ? node.limit() : std::min(due_limit_, node.limit());
       const bool in_order = strays_.empty() && (due_.empty() || !by_deadline(node, due_.back()));
       (in_order ? due_ : strays_).push_back(node);
       return never;
