@@ -1,5 +1,6 @@
 # The script `run` builds these files, from outside the checkout. This target is never built, but
 # it gives clang-tidy and editors their compile commands.
-add_library(package_sources OBJECT EXCLUDE_FROM_ALL consumer/main.cpp plain/answer.cpp plain/main.cpp)
+add_library(package_sources OBJECT EXCLUDE_FROM_ALL
+  consumer/main.cpp plain/answer.cpp plain/main.cpp)
 target_link_libraries(package_sources PRIVATE takt::takt)
 takt_development_flags(package_sources)
