@@ -285,6 +285,11 @@ BOOST_FIXTURE_TEST_CASE(postpone_moves_only_a_distant_node_and_only_later, model
   BOOST_TEST(drain() == 1U);
 }
 
+BOOST_FIXTURE_TEST_CASE(postpone_refuses_to_bring_a_limit_forward, model) {
+  insert(nodes[0], now + 10s, 1ms);
+  BOOST_TEST(!postpone(nodes[0], now + 10s + 1us));
+}
+
 BOOST_AUTO_TEST_CASE(for_each_visits_every_node_once_and_may_take_it_out) {
   model m{500};
   m.insert(m.nodes[0], m.now + 1h);

@@ -172,6 +172,18 @@ BOOST_AUTO_TEST_CASE(nothing_starts_early_on_any_kind_of_executor) {
   }
 }
 
+// Virtual time has no slack and real time is not exact, so this asks the engine.
+BOOST_AUTO_TEST_CASE(slack_is_a_hundredth_of_the_wait_up_to_max_slack) {
+  asio::io_context io;
+  const auto slack = [&](takt::duration wait, const takt::scheduler_options& options) {
+    return takt::detail::engine::create(io.get_executor(), {}, options)->slack_for(wait);
+  };
+  BOOST_CHECK(slack(10ms, {}) == 100us);
+  BOOST_CHECK(slack(1h, {}) == 1ms);
+  BOOST_CHECK(slack(1h, {.max_slack = 5ms}) == 5ms);
+  BOOST_CHECK(slack(1h, {.max_slack = 0s}) == 0s);
+}
+
 BOOST_AUTO_TEST_CASE(a_waiting_task_causes_no_polling) {
   asio::io_context io;
   takt::scheduler scheduler{io.get_executor()};

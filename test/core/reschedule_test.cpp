@@ -144,6 +144,16 @@ BOOST_AUTO_TEST_CASE(an_overdue_series_resumes_with_one_run_and_no_burst) {
   BOOST_TEST(log == "0 55 60 70");
 }
 
+BOOST_AUTO_TEST_CASE(one_run_serves_both_an_overdue_resume_and_a_remembered_run_now) {
+  auto task = scheduler.schedule_at_fixed_rate(10s, 10s, takes());
+  task.pause();
+  task.run_now();
+  time.advance(25s);
+  task.resume();
+  time.advance(5s);
+  BOOST_TEST(log == "25 30");
+}
+
 BOOST_AUTO_TEST_CASE(a_series_paused_during_its_run_finishes_that_run) {
   takt::task<> task;
   const job body = [&] {

@@ -62,6 +62,18 @@ BOOST_FIXTURE_TEST_CASE(reschedule_and_sleeps_keep_working_but_pause_does_not, t
   BOOST_TEST(log == "slept 5");
 }
 
+BOOST_AUTO_TEST_CASE(a_series_that_was_about_to_pause_does_not_hold_up_termination) {
+  fixture f{{.run_periodic_after_shutdown = true}};
+  takt::task<> task;
+  const job body = [&] {
+    task.pause();
+    f.scheduler.shutdown();
+  };
+  task = f.scheduler.schedule_at_fixed_rate(0s, 1s, body);
+  f.time.advance(0s);
+  BOOST_TEST(f.scheduler.is_terminated());
+}
+
 BOOST_FIXTURE_TEST_CASE(shutdown_now_cancels_and_returns_what_waits, timeline) {
   scheduler.submit(takes(), {.name = "due"});
   scheduler.schedule(1h, takes(), {.name = "delayed"});

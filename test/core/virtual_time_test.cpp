@@ -74,6 +74,18 @@ BOOST_FIXTURE_TEST_CASE(nothing_starts_once_a_body_has_passed_the_end, timeline)
   BOOST_TEST(log == "1 6 6");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_run_queued_on_its_strand_is_held_back_too, timeline) {
+  const auto task = scheduler.schedule_at_fixed_rate(1s, 1h, takes());
+  scheduler.schedule(1s - 1ns, job{[&] {
+                       time.spend(1ns);
+                       asio::post(task.get_executor(), takes(5s));
+                     }});
+  time.advance(2s);
+  BOOST_TEST(log == "1");
+  time.advance(0s);
+  BOOST_TEST(log == "1 6");
+}
+
 BOOST_FIXTURE_TEST_CASE(advance_throws_if_it_is_entered_again, timeline) {
   const auto task = scheduler.submit(job{[&] { time.advance(1h); }});
   scheduler.schedule(1s, takes());

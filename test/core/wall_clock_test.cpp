@@ -158,6 +158,22 @@ BOOST_FIXTURE_TEST_CASE(a_rescheduled_wall_time_follows_the_steady_clock, wall_t
   BOOST_TEST(log == "300");
 }
 
+BOOST_FIXTURE_TEST_CASE(run_now_frees_a_one_shot_from_its_wall_time, wall_timeline) {
+  scheduler.schedule_at(midnight + 1h, takes()).run_now();
+  time.advance(2h);
+  BOOST_TEST(log == "0");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_paused_task_follows_a_step_too, wall_timeline) {
+  auto task = scheduler.schedule_at(midnight + 2h, takes());
+  task.pause();
+  step_clock(1h);
+  time.advance(10min);
+  task.resume();
+  time.advance(2h);
+  BOOST_TEST(log == "3600");
+}
+
 // Hourly, until it is asked about two o'clock.
 trigger at_two(const trigger& then, takt::wall_time_point midnight) {
   return {[=](sys_seconds after) { return (after < midnight + 2h ? hourly : then).rule(after); }};
