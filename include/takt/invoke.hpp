@@ -49,7 +49,9 @@ public:
 /// Blocks until one of `tasks` has completed or all are done, and returns the one to read.
 template <class Task>
 const Task& await_first_success(const std::vector<Task>& tasks, time_point end) {
-  guard lock = task_access::of(tasks.front()).get_engine().lock();
+  engine& owner = task_access::of(tasks.front()).get_engine();
+  guard lock = owner.lock();
+  const busy_scope busy{owner.threads()};
   std::condition_variable signal;
   std::list<blocked_thread> waiters;
   for (const Task& each : tasks) {

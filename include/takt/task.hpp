@@ -106,7 +106,8 @@ public:
     static_assert(std::is_void_v<R> || std::copy_constructible<R>,
                   "takt: get() copies the result; use take() for a move-only one");
     wait();
-    return detail::result_of<R>(*task_).copy();
+    if constexpr (std::is_void_v<R> || std::copy_constructible<R>) // Or a second error follows.
+      return detail::result_of<R>(*task_).copy();
   }
 
   /// Like `get`, but moves the result out. Later reads throw `std::logic_error`.

@@ -62,7 +62,7 @@ public:
     // Making the upcall from here saves a trip through the context's queue.
     engine& owner = *engine_;
     owner.cover(current);
-    const busy_scope busy{owner};
+    const busy_scope busy{owner.threads()};
     const relock on_return{current, owner};
     current.lock.unlock();
     if (!dispatch()) {

@@ -30,6 +30,14 @@ protected:
     return Kind::enlist(due, wait);
   }
 
+  [[nodiscard]] task_setup::strand_maker strand_maker() const noexcept final {
+    return [](const asio::any_io_executor& executor, dispatcher& owner) -> asio::any_io_executor {
+      if (owner.threads() && owner.threads()->is_elastic() && executor == owner.executor())
+        return asio::make_strand(elastic_executor{*executor.target<io_executor>(), &owner});
+      return make_task_strand(executor, owner);
+    };
+  }
+
   bool interrupt() noexcept final {
     try {
       if (this->is_launched_ && this->executor())
@@ -40,8 +48,8 @@ protected:
     }
   }
 
-  // `co_spawn` never completes inside its own call, and completes on this strand, so the task
-  // outlives this function unless the launch fails.
+  // The coroutine completes on this strand. If that is inside `co_spawn`, the finisher leaves the
+  // end of the run to this function.
   void execute(run& record, guard& lock) noexcept final {
     active_.emplace(*this, std::move(record));
     try {
@@ -49,10 +57,10 @@ protected:
       launching_ = true;
       asio::co_spawn(this->executor(), std::move(body), finisher{*this});
     } catch (...) {
-      active_->launch_error = std::current_exception();
+      active_->error = std::current_exception();
     }
     if (!std::exchange(launching_, false)) // No finisher is left to end the run.
-      return finish(reason_for_loss(), lock);
+      return finish(active_->has_completed ? std::move(active_->error) : reason_for_loss(), lock);
     record.ended = this->engine_->clock().now(); // NOLINT(bugprone-use-after-move): a plain field
     lock.lock();
     this->is_launched_ = true;
@@ -66,7 +74,8 @@ private:
     active_run(job& task, run&& started) : record(std::move(started)), context(task, record) {}
     run record;
     run_context context;
-    std::exception_ptr launch_error;
+    std::exception_ptr error; // From the launch.
+    bool has_completed = false;
   };
 
   // The completion handler of `co_spawn`. If its context closes, it is destroyed without a call,
@@ -88,6 +97,11 @@ private:
 
     void operator()(std::exception_ptr error) noexcept {
       coroutine_runner& task = *std::exchange(task_, nullptr);
+      if (std::exchange(task.launching_, false)) {
+        task.active_->error = std::move(error);
+        task.active_->has_completed = true;
+        return;
+      }
       const engine_ptr owner = task.engine_;
       const task_frame frame{static_cast<task_base*>(&task), owner.get()};
       guard lock = owner->lock();
@@ -116,8 +130,8 @@ private:
 
   // Why the coroutine was destroyed before it completed.
   std::exception_ptr reason_for_loss() noexcept {
-    if (active_->launch_error)
-      return active_->launch_error;
+    if (active_->error)
+      return active_->error;
     const guard lock = this->engine_->lock();
     if (!this->executor()) // Its context is closing.
       this->mark_cancelled();

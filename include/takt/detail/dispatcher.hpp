@@ -105,6 +105,19 @@ public:
     return alarm_.ring_at(clock_.is_simulated() ? never : wake);
   }
 
+  /// Calls `function` with this thread marked as busy. Takes the lock.
+  template <class Function>
+  void run_as_busy(Function& function) {
+    guard lock{mutex_};
+    const busy_scope busy{crew_};
+    const struct relock {
+      guard& lock;
+      ~relock() { lock.lock(); }
+    } on_return{lock};
+    lock.unlock();
+    Function{std::move(function)}();
+  }
+
   /// The alarm's handler. Takes the lock.
   void take_turn(wake_cause cause) {
     guard lock{mutex_};
@@ -186,21 +199,6 @@ private:
   list_of<sweep> sweeps_;
   alarm<dispatcher> alarm_;
   deadline_queue queue_;
-};
-
-/// Marks an owned thread as busy with user code. Made and destroyed under the lock.
-class busy_scope {
-public:
-  explicit busy_scope(const dispatcher& owner) noexcept
-      : threads_(owner.threads() && owner.threads()->occupy() ? owner.threads() : nullptr) {}
-  busy_scope(const busy_scope&) = delete;
-  ~busy_scope() {
-    if (threads_)
-      threads_->vacate();
-  }
-
-private:
-  crew* threads_;
 };
 
 } // namespace takt::detail

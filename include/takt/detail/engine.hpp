@@ -50,7 +50,7 @@ public:
     self->self_ = self;
     engine_ptr user{self.get()};
     auto lock = self->lock();
-    if (!self->watch_context(*self->context_))
+    if (!self->watched_.watch<engine>(*self->context_, self)) // After the timer was made.
       self->lose_context();
     return user;
   }
@@ -169,9 +169,7 @@ public:
   // Contexts
 
   /// Returns false if `context` is already closing.
-  bool watch_context(asio::execution_context& context) {
-    return watched_.watch<engine>(context, self_);
-  }
+  bool watch_context(asio::execution_context& context) { return watched_.watch(context, self_); }
 
   list_of<attachment> attachments;
 

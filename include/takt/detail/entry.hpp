@@ -123,11 +123,27 @@ public:
   virtual void stop() noexcept = 0;
 
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
+  [[nodiscard]] virtual bool is_elastic() const noexcept = 0;
   /// Whether the caller is the only thread there can be.
   [[nodiscard]] virtual bool is_only_this_thread() const noexcept = 0;
 
 protected:
   ~crew() = default;
+};
+
+/// Marks an owned thread as busy with user code. Made and destroyed under the lock.
+class busy_scope {
+public:
+  explicit busy_scope(crew* threads) noexcept
+      : threads_(threads && threads->occupy() ? threads : nullptr) {}
+  busy_scope(const busy_scope&) = delete;
+  ~busy_scope() {
+    if (threads_)
+      threads_->vacate();
+  }
+
+private:
+  crew* threads_;
 };
 
 } // namespace takt::detail

@@ -3,6 +3,7 @@
 // What takt needs to know about an executor whose type is erased.
 
 #include <takt/detail/config.hpp>
+#include <takt/detail/counting_executor.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/io_context.hpp>
@@ -11,8 +12,11 @@
 
 namespace takt::detail {
 
+class dispatcher;
+
 using io_executor = asio::io_context::executor_type;
 using pool_executor = asio::thread_pool::executor_type;
+using elastic_executor = counting_executor<io_executor, dispatcher>;
 using io_strand = asio::strand<io_executor>;
 
 /// Applies `test` to the strand inside `executor`. False if there is none.
@@ -23,6 +27,8 @@ bool test_strand(const asio::any_io_executor& executor, Test test) {
   if (const auto* strand = executor.target<asio::strand<asio::any_io_executor>>())
     return test(*strand);
   if (const auto* strand = executor.target<asio::strand<pool_executor>>())
+    return test(*strand);
+  if (const auto* strand = executor.target<asio::strand<elastic_executor>>())
     return test(*strand);
   return false;
 }
@@ -38,7 +44,7 @@ inline bool is_inside_strand(const asio::any_io_executor& executor) {
 /// Unwraps the executor where it can: a strand over an erased one allocates on every post. Only a
 /// program that needs strands instantiates this.
 template <class AnyExecutor>
-AnyExecutor make_task_strand(const AnyExecutor& executor) {
+AnyExecutor make_task_strand(const AnyExecutor& executor, dispatcher& /*owner*/) {
   if (const auto* io = executor.template target<io_executor>())
     return asio::make_strand(*io);
   if (const auto* pool = executor.template target<pool_executor>())

@@ -34,12 +34,13 @@ public:
       return;
     engine_->cover(current);
     if (phase_ == phase::running) {
-      engine_->park(*this);
-      const busy_scope busy{*engine_}; // Stop callbacks are user code.
+      engine& owner = *engine_; // The task may end while it is being asked to.
+      owner.park(*this);
+      const busy_scope busy{owner.threads()}; // Stop callbacks are user code.
       if (stop_ == stop_reason::none)
         stop_ = stop_reason::timeout;
       ask_to_stop(current.lock);
-      current.now = engine_->clock().now();
+      current.now = owner.clock().now();
     } else if (!setup_->context) {
       begin(current.now, current.lock);
     } else {
@@ -98,13 +99,13 @@ protected:
     return task_base::enlist(with_jitter(due), wait);
   }
 
-  void retire() noexcept override {
+  void refuse() noexcept final { setup_->drop_unattached_executor(); }
+
+  const void* retire() noexcept override {
     setup_->remove_task();
-    if (task_setup* scope = setup_->scope()) {
-      scope_member::unlink();
-      if (scope->members.empty())
-        engine_->wake_waiters(scope);
-    }
+    scope_member::unlink();
+    const task_setup* const scope = setup_->scope();
+    return scope && scope->members.empty() ? scope : nullptr;
   }
 
   bool move_to(time_point due, duration wait, time_point now) noexcept override {

@@ -110,6 +110,7 @@ public:
   }
 
   [[nodiscard]] std::size_t size() const noexcept override { return alive_; }
+  [[nodiscard]] bool is_elastic() const noexcept override { return plan_.keep_alive().has_value(); }
   [[nodiscard]] bool is_only_this_thread() const noexcept override {
     return current == this && plan_.max() == 1;
   }
@@ -168,10 +169,13 @@ private:
   // When the pool will be a thread too large. Asio wakes its threads in rotation, so this goes by
   // how many were needed at once, not by how long any one has been idle.
   [[nodiscard]] time_point retirement_time() const noexcept {
-    const bool in_use = is_shared_ || engine_->is_held() || engine_->operations != 0;
+    const bool in_use = is_shared_ || engine_->is_held();
     const bool needed = alive_ == 1 ? in_use : alive_ == busy_ + 1 && engine_->has_queued_entries();
     if (!plan_.keep_alive() || is_closing_ || needed)
       return never;
+    if (alive_ == 1 && engine_->operations != 0) // It may end elsewhere, and wake nobody.
+      return saturating_add(time_point{std::chrono::steady_clock::now()},
+                            std::max<duration>(*plan_.keep_alive(), std::chrono::milliseconds{50}));
     return saturating_add(last_needed_[alive_ - 1], *plan_.keep_alive());
   }
 

@@ -151,8 +151,8 @@ private:
   task<R> start(timing when, F&& body, task_options* options, Args&&... args) {
     using body_type = std::decay_t<F>;
     constexpr bool needs_strand = Kind::needs_strand || is_coroutine<body_type>;
-    using kind = std::conditional_t<needs_strand, stranded<Kind>, Kind>;
-    using type = std::conditional_t<is_coroutine<body_type>, coroutine_task<kind, R, body_type>,
+    using kind = std::conditional_t<Kind::needs_strand, stranded<Kind>, Kind>;
+    using type = std::conditional_t<is_coroutine<body_type>, coroutine_task<Kind, R, body_type>,
                                     function_task<kind, R, body_type>>;
     refuse_empty(body);
     setup_ptr setup = setup_for(options, needs_strand);

@@ -25,11 +25,13 @@ public:
       if (!refusal && accept(due, wait, now))
         return;
     } catch (...) {
+      refuse();
       withdraw(lock);
       throw;
     }
     engine_->counts.rejected();
     const hooks_ptr hooks = engine_->hooks();
+    refuse();
     withdraw(lock);
     const rejection why = refusal.value_or(rejection::shut_down);
     if (!hooks || !hooks->on_rejected)
@@ -98,6 +100,7 @@ public:
     if (phase_ == phase::doomed) // The sweep that doomed it may be waiting for this very thread.
       reap(lock);
     refuse_hopeless_wait();
+    const busy_scope busy{engine_->threads()};
     std::condition_variable signal;
     blocked_thread self{signal};
     add_waiter(self);
@@ -168,6 +171,9 @@ protected:
     set_deadline(due, engine_->slack_for(wait));
     return true;
   }
+  /// It has not been accepted after all.
+  virtual void refuse() noexcept {}
+
   /// For a running task. Returns whether that decides its outcome.
   virtual bool mark_cancelled() noexcept {
     stop_ = stop_reason::cancel;
@@ -240,7 +246,7 @@ protected:
     engine_->counts.run_began(record.lateness);
     if (engine_->observes_runs())
       record.observers = engine_->hooks();
-    const busy_scope busy{*engine_};
+    const busy_scope busy{engine_->threads()};
     const task_frame frame{this, engine_.get()};
     lock.unlock();
     if (record.observers && record.observers->before_run)

@@ -88,8 +88,8 @@ protected:
 
   [[nodiscard]] virtual std::string_view name() const noexcept { return {}; }
   [[nodiscard]] virtual std::uint64_t runs() const noexcept { return has_run_ ? 1 : 0; }
-  /// Gives up what an unfinished task holds.
-  virtual void retire() noexcept {}
+  /// Gives up what an unfinished task holds. Returns the scope that this leaves empty, if any.
+  virtual const void* retire() noexcept { return nullptr; }
 
   /// Ends the task after a run. Called unlocked, and returns locked.
   void conclude(run& record, verdict result, guard& lock) noexcept {
@@ -161,7 +161,7 @@ private:
   void publish(task_state outcome, guard& lock) noexcept {
     engine& owner = *engine_; // The caller keeps it alive.
     phase_ = phase::done;
-    retire();
+    const void* const emptied = retire();
     stop_delaying_threads();
     const bool inert = is_inert_ && outcome != task_state::failed;
     const bool has_waiters = has_waiters_;
@@ -169,6 +169,8 @@ private:
     const bool last = status_.publish(outcome);
     if (has_waiters)
       owner.wake_waiters(subject);
+    if (emptied)
+      owner.wake_waiters(emptied);
     owner.task_ended(outcome);
     if (last && inert) {
       free();

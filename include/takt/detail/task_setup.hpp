@@ -25,7 +25,7 @@ struct scope_member : list_hook<scope_member> {};
 /// needs nothing else, so that a connection pays for its options once.
 class task_setup final : public attachment, public boost::intrusive_ref_counter<task_setup> {
 public:
-  using strand_maker = asio::any_io_executor (*)(const asio::any_io_executor&);
+  using strand_maker = asio::any_io_executor (*)(const asio::any_io_executor&, dispatcher&);
 
   /// Takes from `scope`, if there is one, what `options` leaves unset.
   task_setup(engine& target, task_options&& options, task_setup* scope)
@@ -102,11 +102,17 @@ public:
     }
     is_on_strand = is_strand(executor);
     if (make_strand && !std::exchange(is_on_strand, true))
-      executor = make_strand(executor);
+      executor = make_strand(executor, *engine_);
     is_io_strand = executor.target_type() == typeid(io_strand);
     // Inside the scheduler's own strand, a task that is meant to run beside it would block it.
     may_run_inline = on_home || (context == engine_->context() && !engine_->is_on_strand());
     return true;
+  }
+
+  /// For a task that was refused: no closing context would take this executor away.
+  void drop_unattached_executor() noexcept {
+    if (!is_attached_)
+      executor = nullptr;
   }
 
   /// Unfinished tasks keep their own context running too.

@@ -20,7 +20,17 @@ class operation_timeout final : public entry,
                                 public boost::intrusive_ref_counter<operation_timeout> {
 public:
   operation_timeout(engine_ptr owner, asio::any_io_executor executor) noexcept
-      : engine_(std::move(owner)), executor_(std::move(executor)) {}
+      : engine_(std::move(owner)), executor_(std::move(executor)) {
+    ++engine_->operations;
+  }
+  ~operation_timeout() override { --engine_->operations; }
+
+  /// Takes the lock. Throws if an owned thread is needed, and none starts.
+  void secure_thread() const {
+    const guard lock = engine_->lock();
+    if (engine_->threads())
+      engine_->threads()->work_arrived();
+  }
 
   asio::cancellation_signal signal;
 
@@ -128,6 +138,7 @@ struct timeout_initiation {
   void operator()(Handler&& handler, Args&&... args) && {
     const time_point now = owner->clock().now();
     const boost::intrusive_ptr timeout{new operation_timeout(owner, executor_for(handler))};
+    timeout->secure_thread();
     const duration wait = delay;
     std::move(inner)(
         timeout_handler<std::decay_t<Handler>>{std::forward<Handler>(handler), timeout},
@@ -149,14 +160,11 @@ struct timeout_initiation {
   template <class Handler>
   asio::any_io_executor executor_for(const Handler& handler) const {
     asio::any_io_executor fallback;
-    {
+    if constexpr (requires { fallback = inner.get_executor(); }) {
+      fallback = inner.get_executor();
+    } else {
       const guard lock = owner->lock();
-      if (owner->threads())
-        owner->threads()->work_arrived();
-      if constexpr (requires { fallback = inner.get_executor(); })
-        fallback = inner.get_executor();
-      else
-        fallback = owner->executor();
+      fallback = owner->executor();
     }
     using associated = asio::associated_executor_t<Handler, asio::any_io_executor>;
     if constexpr (has_own_context<associated> &&

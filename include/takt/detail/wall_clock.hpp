@@ -111,9 +111,9 @@ protected:
     return true;
   }
 
-  void retire() noexcept override {
+  const void* retire() noexcept override {
     watch_->remove_task();
-    Base::retire();
+    return Base::retire();
   }
 
   bool confirm_due(time_point now, guard& lock) noexcept override {
@@ -188,7 +188,8 @@ protected:
   trigger_series(setup_ptr setup, Trigger&& source, seconds first)
       : wall_bound(std::move(setup), to_time_point(first)),
         source_(std::move(source)),
-        pending_(first) {}
+        pending_(first),
+        upcoming_(first) {}
 
   void discard_plan() noexcept { source_.reset(); }
 
@@ -201,7 +202,8 @@ protected:
   }
 
   std::optional<next_run> following(const run& record, time_point due) final {
-    upcoming_ = record.is_extra ? pending_ : occurrence_after(*source_, pending_);
+    if (!record.is_extra)
+      upcoming_ = occurrence_after(*source_, pending_);
     return upcoming_ ? std::optional{next_run{due}} : std::nullopt;
   }
 
@@ -216,7 +218,7 @@ protected:
 private:
   std::optional<Trigger> source_;
   seconds pending_; // The occurrence of the next regular run; during that, the last it covers.
-  std::optional<seconds> upcoming_;
+  std::optional<seconds> upcoming_; // Empty once the trigger has run out.
 };
 
 } // namespace takt::detail
