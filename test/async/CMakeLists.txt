@@ -1,0 +1,16 @@
+takt_add_test(async
+  argument_test.cpp
+  cancel_after_test.cpp
+  control_test.cpp
+  coroutine_test.cpp
+  executor_test.cpp
+  insight_test.cpp
+  jitter_test.cpp
+  owner_test.cpp
+  retry_test.cpp
+  scope_test.cpp
+  shutdown_test.cpp
+  sleep_test.cpp
+  timeout_test.cpp
+  token_test.cpp
+  wait_test.cpp)
