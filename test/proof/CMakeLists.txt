@@ -3,6 +3,7 @@ takt_add_test(proof
   destruction_test.cpp
   flood_test.cpp
   heap.cpp
+  launch_test.cpp
   model_test.cpp
   race_test.cpp
   reentry_test.cpp)

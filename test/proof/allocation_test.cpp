@@ -4,6 +4,7 @@
 #include "heap.hpp"
 #include "proof_support.hpp"
 
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/strand.hpp>
 
 #include <array>
@@ -46,7 +47,13 @@ struct rig {
   }
 
   asio::awaitable<void> sleep(takt::duration length, takt::run_context& run) {
-    co_await s.async_sleep(length, asio::use_awaitable);
+    // Newer versions of Asio would allocate the exception's text inside a noexcept function.
+    error_code error;
+    co_await s.async_sleep(length, asio::redirect_error(asio::use_awaitable, error));
+    if (error) {
+      const heap::shelter safe;
+      throw boost::system::system_error{error};
+    }
     if (++runs == series_runs)
       run.finish();
   }
@@ -224,8 +231,8 @@ private:
       BOOST_TEST(rig_.s.stats().runs == 0U);
     } else if (faulted && is_coroutine_) {
       // Asio gives up a coroutine whose frame or operation it cannot allocate, and may throw that
-      // from run(). The task cannot go on, but it must end, and not claim to have completed.
-      BOOST_TEST(rig_.task.is_done());
+      // from run(). The task cannot go on, but it must end, and as a failure.
+      BOOST_TEST((rig_.task.state() == plot_.outcome || rig_.task.state() == failed));
       BOOST_TEST((rig_.task.state() != completed || rig_.runs == plot_.runs));
     } else {
       BOOST_TEST(escapes_ == 0);
