@@ -52,7 +52,7 @@ const Task& await_first_success(const std::vector<Task>& tasks, time_point end) 
   engine& owner = task_access::of(tasks.front()).get_engine();
   guard lock = owner.lock();
   const busy_scope busy{owner.threads()};
-  std::condition_variable signal;
+  std::condition_variable_any signal;
   std::list<blocked_thread> waiters;
   for (const Task& each : tasks) {
     task_access::of(each).refuse_hopeless_wait();

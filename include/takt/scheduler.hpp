@@ -115,7 +115,7 @@ public:
     auto lock = engine->lock();
     if (detail::task_frame::is_inside(engine.get()) || engine->holds_up_a_task())
       detail::throw_deadlock("takt: the scheduler cannot terminate while this thread waits for it");
-    std::condition_variable signal;
+    std::condition_variable_any signal;
     detail::blocked_thread self{signal};
     engine->add_waiter(self, engine.get());
     return detail::block_until(signal, lock, end, [&] { return engine->is_terminated(); });

@@ -131,7 +131,7 @@ public:
   /// result is copied, or taken if it cannot be. Cancelling the wait leaves the task alone.
   template <asio::completion_token_for<typename detail::wait_signature<R>::type> Token =
                 asio::default_completion_token_t<executor_type>>
-  auto async_wait(Token&& token = {}) const& {
+  auto async_wait(Token&& token = {}) const& { // NOLINT(modernize-use-nodiscard): often void
     static_assert(std::is_void_v<R> || std::default_initializable<R>,
                   "takt: async_wait needs a default-constructible result to pass with an error");
     return asio::async_initiate<Token, typename detail::wait_signature<R>::type>(

@@ -62,16 +62,13 @@ template <class Owner>
 class alarm {
 public:
   alarm(Owner& owner, asio::any_io_executor executor)
-      : owner_(owner),
-        executor_(std::move(executor)),
-        io_(executor_.target<io_executor>()),
-        timer_(std::in_place, executor_) {}
+      : owner_(owner), executor_(std::move(executor)), io_(executor_.target<io_executor>()) {}
 
   /// Null once closed.
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
 
   /// Whether a turn is on its way, or none can ever come.
-  [[nodiscard]] bool needs_nothing() const noexcept { return posted_ || cancelled_ || !timer_; }
+  [[nodiscard]] bool needs_nothing() const noexcept { return posted_ || cancelled_ || !executor_; }
 
   /// Whether a turn will come by `time`.
   [[nodiscard]] bool covers(time_point time) const noexcept {
@@ -79,7 +76,7 @@ public:
   }
 
   /// Asks for a turn at once. Like `ring_at`, it returns false only if memory has run out.
-  bool ring() noexcept { return post() || wait_until(time_point{}); }
+  bool ring() noexcept { return needs_nothing() || post() || wait_until(time_point{}); }
 
   bool ring_at(time_point time) noexcept { return covers(time) || wait_until(time) || post(); }
 
@@ -127,11 +124,22 @@ private:
     return false;
   }
 
+  // A timer brings Asio's reactor, which costs every turn a system call. A context that only ever
+  // gets submissions is spared that.
+  bool make_timer() {
+    asio::steady_timer timer{executor_};
+    if (owner_.watch_timer())
+      timer_.emplace(std::move(timer));
+    return timer_.has_value();
+  }
+
   bool wait_until(time_point time) noexcept try {
     if (waiting_) { // The turn that this causes sets the timer, once for any number of calls.
       stand_down();
       return true;
     }
+    if (!timer_ && !make_timer())
+      return false;
     timer_->expires_at(time);
     timer_->async_wait(handler{&owner_, &wait_memory_});
     expiry_ = time;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/brief_mutex.hpp>
 #include <takt/detail/wheel_slot.hpp>
 
 #include <atomic>
@@ -97,7 +98,7 @@ private:
   }
 
   std::atomic<bool> in_use_{false};
-  std::mutex mutex_;
+  brief_mutex mutex_;
   list_of<slab> open_; // Those with room.
   slab_ptr spare_;
 };

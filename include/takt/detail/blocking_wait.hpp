@@ -13,11 +13,11 @@ namespace takt::detail {
 /// Wakes a blocked thread. Several may share one signal.
 class blocked_thread final : public waiter {
 public:
-  explicit blocked_thread(std::condition_variable& signal) noexcept : signal_(signal) {}
+  explicit blocked_thread(std::condition_variable_any& signal) noexcept : signal_(signal) {}
   void wake() noexcept override { signal_.notify_one(); }
 
 private:
-  std::condition_variable& signal_;
+  std::condition_variable_any& signal_;
 };
 
 /// Blocking waits use real time, whatever clock the scheduler has.
@@ -26,7 +26,7 @@ inline time_point real_deadline(time_span timeout) {
 }
 
 template <class Predicate>
-bool block_until(std::condition_variable& signal, guard& lock, time_point deadline,
+bool block_until(std::condition_variable_any& signal, guard& lock, time_point deadline,
                  Predicate ready) {
   if (deadline != never)
     return signal.wait_until(lock, deadline, ready);

@@ -93,11 +93,14 @@ public:
     merge_strays();
     deadline_bounds all;
     time_point preparation = never;
+    duration backlog{};
     if (!due_.empty())
       all = {due_.front().deadline(), due_.back().deadline(), due_limit_};
     for_each_slot(all.limit, [&](place where, const deadline_bounds& bounds) {
       all.earliest = std::min(all.earliest, bounds.earliest);
-      all.limit = std::min(all.limit, bounds.limit);
+      if (where.level <= 1) // Holding these must leave time to run them before a later limit.
+        backlog += slot_at(where).filed * time_per_node;
+      all.limit = std::min(all.limit, bounds.limit - backlog);
       preparation = std::min(preparation, preparation_time(where));
     });
     all.limit = std::max(all.limit, all.earliest);
@@ -140,9 +143,10 @@ private:
   static constexpr unsigned level_bits = 6;
   static constexpr unsigned level_count = 9; // Enough for 63 bits of nanoseconds.
   static constexpr tick no_tick = ~tick{};
-  static constexpr int piece = 256;
+  static constexpr int piece = 64;
   static constexpr std::uint32_t crowd = 1024;
-  static constexpr duration lead_per_node{512};
+  static constexpr duration lead_per_node{512}; // Ample for moving a node down.
+  static constexpr duration time_per_node{256}; // About what running a small task takes.
 
   struct place {
     unsigned level = 0;

@@ -118,6 +118,9 @@ public:
     Function{std::move(function)}();
   }
 
+  /// The alarm has made its timer. Returns false if the context is closing.
+  virtual bool watch_timer() = 0;
+
   /// The alarm's handler. Takes the lock.
   void take_turn(wake_cause cause) {
     guard lock{mutex_};
@@ -168,7 +171,9 @@ private:
       deadline_node* due = queue_.pop(current.now);
       if (!due && !queue_.advance(current.now))
         return;
-      if (due || (due = queue_.pop(current.now)) != nullptr) {
+      if (!due)
+        due = queue_.pop(current.now);
+      if (due) {
         static_cast<entry*>(due)->expire(current);
       } else { // Between pieces of bookkeeping, other threads get the lock and entries come due.
         current.lock.unlock();
@@ -189,7 +194,7 @@ private:
     tidy(current.lock);
   }
 
-  mutable std::mutex mutex_;
+  mutable brief_mutex mutex_;
   std::atomic<std::size_t> users_{0};
   std::size_t holds_ = 0;
   crew* crew_ = nullptr;

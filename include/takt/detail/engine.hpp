@@ -50,7 +50,7 @@ public:
     self->self_ = self;
     engine_ptr user{self.get()};
     auto lock = self->lock();
-    if (!self->watched_.watch<engine>(*self->context_, self)) // After the timer was made.
+    if (!self->watch_context(*self->context_))
       self->lose_context();
     return user;
   }
@@ -61,6 +61,8 @@ public:
   [[nodiscard]] bool is_on_strand() const noexcept { return on_strand_; }
   /// Asynchronous operations whose handlers have been neither called nor destroyed.
   std::atomic<std::size_t> operations{0};
+  /// Whether tasks tend to end before a waiting thread would have fallen asleep.
+  spin_history waits;
 
   ledger counts;
   block_pool blocks;
@@ -161,7 +163,7 @@ public:
   /// Whether blocking this thread keeps some unfinished task from ending.
   [[nodiscard]] bool holds_up_a_task() const noexcept {
     return (counts.pending() != 0 && depends_on_this_thread()) ||
-           std::any_of(attachments.begin(), attachments.end(), [](const attachment& item) {
+           std::ranges::any_of(attachments, [](const attachment& item) {
              return item.unfinished != 0 && is_inside_strand(item.executor);
            });
   }
@@ -225,6 +227,11 @@ private:
   static std::uint64_t entropy() {
     std::random_device source;
     return std::uint64_t{source()} << 32 | source();
+  }
+
+  // A second subscription, so as to be told before the timer's service closes.
+  bool watch_timer() override {
+    return asio::use_service<context_watch_service<engine>>(*context_).add(self_);
   }
 
   void lose_context() noexcept {

@@ -10,6 +10,7 @@
 //  - Executors are copied, posted to and destroyed while it is held, because another thread may be
 //    destroying their context, and `context_closing` takes the same lock.
 
+#include <takt/detail/brief_mutex.hpp>
 #include <takt/detail/config.hpp>
 #include <takt/detail/wheel_slot.hpp>
 #include <takt/task_info.hpp>
@@ -25,7 +26,7 @@
 
 namespace takt::detail {
 
-using guard = std::unique_lock<std::mutex>;
+using guard = std::unique_lock<brief_mutex>;
 
 /// One visit of an executor thread to the deadline queue.
 struct turn {

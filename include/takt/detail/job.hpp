@@ -221,8 +221,11 @@ private:
     if (!confirm_due(now, lock))
       return;
     run record;
-    if (setup_->has_owner && (record.owner = setup_->owner.lock()).use_count() == 0)
-      return end_between_runs({task_state::cancelled}, lock);
+    if (setup_->has_owner) {
+      record.owner = setup_->owner.lock();
+      if (record.owner.use_count() == 0)
+        return end_between_runs({task_state::cancelled}, lock);
+    }
     record.index = runs_++;
     const time_point due = open_run(record);
     if (const duration timeout = setup_->timeout(); timeout != duration{})

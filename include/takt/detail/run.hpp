@@ -19,6 +19,7 @@ namespace takt::detail {
 /// One run of a task. It belongs to the running code, and needs no lock.
 struct run {
   time_point scheduled;
+  time_point regular_due; ///< Of a series: when this run, or the next if this is extra, is due.
   time_point started;
   time_point ended;
   duration lateness{};

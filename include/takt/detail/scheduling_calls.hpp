@@ -109,10 +109,10 @@ public:
                                               backoff_sequence{policy});
   }
 
-protected:
+private:
+  friend Self;
   scheduling_calls() = default;
 
-private:
   struct timing {
     time_point now;
     time_point due;

@@ -27,21 +27,20 @@ protected:
   using job::job;
 
   /// The regular run that follows `record`, or nothing to end the series. Called unlocked.
-  virtual std::optional<next_run> following(const run& record, time_point due) = 0;
+  virtual std::optional<next_run> following(const run& record) = 0;
   /// Takes on what `following` returned.
   virtual void adopt(const run& record, const next_run& next) noexcept {
     missed_ = (record.is_extra ? missed_ : 0) + next.missed;
     set_due(next.due, next.wait, record.ended);
   }
   /// The one run that stands for all those that came due during a pause.
-  virtual next_run resumed(time_point /*now*/) noexcept { return {due_, wait_}; }
+  virtual next_run resumed(time_point /*now*/) noexcept { return {due_}; }
   /// For the statistics.
   [[nodiscard]] virtual bool has_overrun(const run& /*record*/) const noexcept { return false; }
 
   bool enlist(time_point due, duration wait) override {
     const bool accepted = job::enlist(due, wait);
     release_ = deadline();
-    wait_ = wait;
     return accepted;
   }
 
@@ -51,7 +50,7 @@ protected:
     record.is_extra = std::exchange(extra_wanted_, false);
     record.scheduled = record.is_extra ? deadline() : due_;
     record.missed = record.is_extra ? 0 : missed_;
-    due_at_start_ = due_;
+    record.regular_due = due_;
     was_moved_ = false;
     return record.is_extra ? deadline() : release_;
   }
@@ -59,7 +58,6 @@ protected:
   void set_due(time_point due, duration wait, time_point now) noexcept final {
     due_ = due;
     release_ = with_jitter(due);
-    wait_ = wait;
     if (is_between_runs(phase_) && !extra_wanted_)
       place(std::max(release_, now), wait, now);
   }
@@ -120,7 +118,7 @@ protected:
     const bool wants_more = result.outcome == task_state::completed && !record.is_last;
     try {
       if (wants_more)
-        next = following(record, due_at_start_);
+        next = following(record);
     } catch (...) {
       result = {task_state::failed, std::current_exception()};
     }
@@ -165,12 +163,10 @@ private:
     if (extra_wanted_ || release_ <= now)
       requeue(now, {}, now);
     else
-      requeue(release_, wait_, now);
+      requeue(release_, release_ - now, now);
   }
 
-  time_point release_;      // `due_` with its jitter.
-  time_point due_at_start_; // For the run, which must not read `due_` unlocked.
-  duration wait_{};
+  time_point release_; // `due_` with its jitter.
   std::uint64_t missed_ = 0;
   ending ending_ = ending::no;
   bool extra_wanted_ = false;
@@ -183,7 +179,8 @@ protected:
   fixed_rate_series(setup_ptr setup, duration period) noexcept
       : series(std::move(setup)), period_(period) {}
 
-  std::optional<next_run> following(const run& record, time_point due) final {
+  std::optional<next_run> following(const run& record) final {
+    const time_point due = record.regular_due;
     return on_grid(record.is_extra ? due : saturating_add(due, period_), period_, setup_->missed,
                    record.is_extra && due <= record.started ? due : record.ended);
   }
@@ -205,7 +202,7 @@ protected:
   fixed_delay_series(setup_ptr setup, duration delay) noexcept
       : series(std::move(setup)), delay_(delay) {}
 
-  std::optional<next_run> following(const run& record, time_point /*due*/) final {
+  std::optional<next_run> following(const run& record) final {
     return next_run{saturating_add(record.ended, delay_), delay_};
   }
 

@@ -95,13 +95,18 @@ public:
   bool wait_until(time_point end) {
     if (is_done())
       return true;
+    const bool spun =
+        engine_->waits.worth_trying() && spin(spin_time, [this] { return is_done(); });
+    engine_->waits.record(spun);
+    if (spun)
+      return true;
     const boost::intrusive_ptr<task_base> pinned{this};
     guard lock = engine_->lock();
     if (phase_ == phase::doomed) // The sweep that doomed it may be waiting for this very thread.
       reap(lock);
     refuse_hopeless_wait();
     const busy_scope busy{engine_->threads()};
-    std::condition_variable signal;
+    std::condition_variable_any signal;
     blocked_thread self{signal};
     add_waiter(self);
     return block_until(signal, lock, end, [this] { return is_done(); });

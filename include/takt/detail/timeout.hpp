@@ -158,7 +158,7 @@ struct timeout_initiation {
   }
 
   template <class Handler>
-  asio::any_io_executor executor_for(const Handler& handler) const {
+  [[nodiscard]] asio::any_io_executor executor_for(const Handler& handler) const {
     asio::any_io_executor fallback;
     if constexpr (requires { fallback = inner.get_executor(); }) {
       fallback = inner.get_executor();

@@ -201,10 +201,10 @@ protected:
     return due;
   }
 
-  std::optional<next_run> following(const run& record, time_point due) final {
+  std::optional<next_run> following(const run& record) final {
     if (!record.is_extra)
       upcoming_ = occurrence_after(*source_, pending_);
-    return upcoming_ ? std::optional{next_run{due}} : std::nullopt;
+    return upcoming_ ? std::optional{next_run{record.regular_due}} : std::nullopt;
   }
 
   void adopt(const run& record, const next_run& /*next*/) noexcept final {

@@ -9,8 +9,8 @@
 //   taking one back cannot fail.
 
 #include <takt/closed_error.hpp>
+#include <takt/detail/brief_mutex.hpp>
 #include <takt/detail/context_watch.hpp>
-#include <takt/detail/queue/brief_mutex.hpp>
 #include <takt/detail/queue/courier.hpp>
 #include <takt/detail/queue/waiting_line.hpp>
 #include <takt/errors.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <takt/detail/queue/spin.hpp>
 #include <takt/detail/queue/waiter_list.hpp>
+#include <takt/detail/spin.hpp>
 #include <takt/time_span.hpp>
 
 #include <atomic>
@@ -74,9 +74,6 @@ public:
 
 private:
   enum class state : std::uint8_t { awake, asleep, signalled };
-
-  // Longer than a wake-up takes, or two threads that once slept would never meet again.
-  static constexpr std::chrono::microseconds spin_time{30};
 
   std::atomic<state> state_{state::awake};
   time_point wake_at_ = never;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <takt/detail/operation.hpp>
-#include <takt/detail/queue/spin.hpp>
 #include <takt/detail/queue/thread_waiter.hpp>
 #include <takt/detail/queue/waiter_list.hpp>
+#include <takt/detail/spin.hpp>
 
 #include <boost/system/error_code.hpp>
 

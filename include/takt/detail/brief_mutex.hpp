@@ -1,17 +1,17 @@
 #pragma once
 
-#include <takt/detail/queue/spin.hpp>
+#include <takt/detail/spin.hpp>
 #include <takt/time_span.hpp>
 
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
 
-namespace takt::detail::queue {
+namespace takt::detail {
 
 /// A mutex for sections of a few nanoseconds. A thread that finds it taken stays away for a while
 /// before it sleeps. That spares both sides a system call, and lets the holder get through a batch
-/// of elements while the queue is in its cache.
+/// of work while the data is in its cache.
 class brief_mutex {
 public:
   // The previous holder may still be in `unlock_awaited`.
@@ -73,4 +73,4 @@ private:
   std::condition_variable released_;
 };
 
-} // namespace takt::detail::queue
+} // namespace takt::detail

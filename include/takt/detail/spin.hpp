@@ -5,7 +5,11 @@
 #include <atomic>
 #include <chrono>
 
-namespace takt::detail::queue {
+namespace takt::detail {
+
+/// How long to spin for another thread. It is longer than a wake-up takes, or two threads that once
+/// slept would never meet again.
+inline constexpr std::chrono::microseconds spin_time{30};
 
 /// Keeps the core busy until `done()` or for `limit`. The clock read doubles as the pause.
 template <class Predicate>
@@ -18,7 +22,7 @@ bool spin(duration limit, Predicate done) noexcept {
 }
 
 /// Learns whether spinning before a sleep pays. It does between busy threads with a core each, and
-/// is waste on a quiet queue or a crowded machine. It is only advice, so updates may be lost.
+/// is waste on a quiet or a crowded machine. It is only advice, so updates may be lost.
 class spin_history {
 public:
   [[nodiscard]] bool worth_trying() const noexcept {
@@ -38,4 +42,4 @@ private:
   std::atomic<unsigned> misses_{0};
 };
 
-} // namespace takt::detail::queue
+} // namespace takt::detail
