@@ -100,7 +100,7 @@ public:
       all.earliest = std::min(all.earliest, bounds.earliest);
       if (where.level <= 1) // Holding these must leave time to run them before a later limit.
         backlog += slot_at(where).filed * time_per_node;
-      all.limit = std::min(all.limit, bounds.limit - backlog);
+      all.limit = std::min(all.limit, std::max(bounds.limit - backlog, all.earliest));
       preparation = std::min(preparation, preparation_time(where));
     });
     all.limit = std::max(all.limit, all.earliest);
