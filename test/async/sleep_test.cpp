@@ -1,6 +1,9 @@
 #include "async_support.hpp"
 
 #include <boost/asio/deferred.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include <thread>
 
 BOOST_FIXTURE_TEST_SUITE(async_sleep, async_support::fixture)
 
@@ -40,6 +43,13 @@ BOOST_AUTO_TEST_CASE(a_deferred_sleep_counts_from_its_launch) {
   std::move(later)(into(done));
   time.advance(1min);
   check_once(done, success, 15s);
+}
+
+BOOST_AUTO_TEST_CASE(a_future_is_fulfilled_without_a_hidden_thread) {
+  const auto this_thread = [](error_code) { return std::this_thread::get_id(); };
+  auto fulfilled_on = scheduler.async_sleep(1s, asio::use_future(this_thread));
+  time.advance(1s);
+  BOOST_TEST(fulfilled_on.get() == std::this_thread::get_id());
 }
 
 BOOST_AUTO_TEST_CASE(a_sleep_is_not_a_task) {
