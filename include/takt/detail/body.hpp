@@ -53,10 +53,16 @@ void refuse_empty(const F& body) {
       throw std::invalid_argument("takt: the callable is empty");
 }
 
+// Defined for any `F`, so that Clang goes on to explain why it is not a `task_body`.
+template <class F>
+struct body_result : std::type_identity<void> {};
+template <task_body F>
+struct body_result<F> : awaited<returned_by<std::decay_t<F>>> {};
+
 } // namespace detail
 
 /// The result type of a task with this body.
-template <task_body F>
-using task_result_t = typename detail::awaited<detail::returned_by<std::decay_t<F>>>::type;
+template <class F>
+using task_result_t = typename detail::body_result<F>::type;
 
 } // namespace takt

@@ -61,8 +61,6 @@ public:
   [[nodiscard]] bool is_on_strand() const noexcept { return on_strand_; }
   /// Asynchronous operations whose handlers have been neither called nor destroyed.
   std::atomic<std::size_t> operations{0};
-  /// Whether tasks tend to end before a waiting thread would have fallen asleep.
-  spin_history waits;
 
   ledger counts;
   block_pool blocks;

@@ -29,7 +29,9 @@ namespace takt::detail {
 /// `use_future`, might start Asio's hidden system threads.
 template <class Executor>
 concept has_own_context =
-    !std::same_as<Executor, asio::system_executor> && requires(const Executor& executor) {
+    (std::same_as<Executor, asio::any_io_executor> ||
+     asio::can_require<Executor, asio::execution::outstanding_work_t::tracked_t>::value) &&
+    requires(const Executor& executor) {
       {
         asio::query(executor, asio::execution::context)
       } -> std::convertible_to<asio::execution_context&>;

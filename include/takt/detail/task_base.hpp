@@ -95,11 +95,6 @@ public:
   bool wait_until(time_point end) {
     if (is_done())
       return true;
-    const bool spun =
-        engine_->waits.worth_trying() && spin(spin_time, [this] { return is_done(); });
-    engine_->waits.record(spun);
-    if (spun)
-      return true;
     const boost::intrusive_ptr<task_base> pinned{this};
     guard lock = engine_->lock();
     if (phase_ == phase::doomed) // The sweep that doomed it may be waiting for this very thread.
