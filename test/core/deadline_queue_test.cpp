@@ -305,4 +305,15 @@ BOOST_AUTO_TEST_CASE(for_each_visits_every_node_once_and_may_take_it_out) {
   BOOST_TEST(m.queue.empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_shared_wake_leaves_time_for_its_backlog_before_a_tight_deadline) {
+  model m{2001};
+  for (std::size_t i = 1; i < m.nodes.size(); ++i)
+    m.insert(m.nodes[i], m.now + 1ms + duration{i}, 1ms);
+  const time_point tight = m.now + 1900us;
+  m.insert(m.nodes[0], tight);
+  const auto next = m.queue.look_ahead();
+  BOOST_TEST((next.earliest == m.now + 1ms + 1ns));
+  BOOST_TEST((next.wake < tight - 100us));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
