@@ -1,8 +1,10 @@
 takt_add_test(async
   argument_test.cpp
   cancel_after_test.cpp
+  completion_order_test.cpp
   control_test.cpp
   coroutine_test.cpp
+  elastic_pool_test.cpp
   executor_test.cpp
   insight_test.cpp
   jitter_test.cpp

@@ -1,4 +1,5 @@
 takt_add_test(core
+  block_pool_test.cpp
   cancel_test.cpp
   deadline_queue_test.cpp
   deadlock_test.cpp
@@ -7,6 +8,7 @@ takt_add_test(core
   guest_test.cpp
   handle_test.cpp
   invoke_test.cpp
+  last_moment_test.cpp
   lateness_histogram_test.cpp
   lifetime_test.cpp
   limit_test.cpp
