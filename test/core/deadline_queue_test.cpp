@@ -201,7 +201,7 @@ BOOST_AUTO_TEST_CASE(crowded_slots_keep_their_order_while_they_move_down_in_piec
         m.pop();
         for (int change = 0; change < 4; ++change) {
           node& item = m.nodes[m.below(m.nodes.size())];
-          if (item.is_linked() && !(change == 0 && m.postpone(item, in_crowd())))
+          if (item.is_linked() && (change != 0 || !m.postpone(item, in_crowd())))
             m.leave(item);
           if (!item.is_linked())
             m.insert(item, in_crowd());
