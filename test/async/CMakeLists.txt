@@ -9,10 +9,13 @@ takt_add_test(async
   insight_test.cpp
   jitter_test.cpp
   owner_test.cpp
+  refusing_executor_test.cpp
   retry_test.cpp
   scope_test.cpp
   shutdown_test.cpp
   sleep_test.cpp
+  teardown_test.cpp
   timeout_test.cpp
   token_test.cpp
-  wait_test.cpp)
+  wait_test.cpp
+  wall_step_test.cpp)

@@ -1,6 +1,7 @@
 takt_add_test(core
   block_pool_test.cpp
   cancel_test.cpp
+  corner_test.cpp
   deadline_queue_test.cpp
   deadlock_test.cpp
   delay_test.cpp
