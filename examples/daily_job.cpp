@@ -37,8 +37,9 @@ takt::cron parse_schedule(const std::string& text, std::string_view zone) {
 
 std::uint64_t parse_runs(std::string_view text) {
   std::uint64_t runs = 0;
-  const char* const last = text.data() + text.size();
-  if (std::from_chars(text.data(), last, runs).ptr != last || runs == 0)
+  const char* const first = text.data();
+  const char* const last = first + text.size();
+  if (std::from_chars(first, last, runs).ptr != last || runs == 0)
     throw std::invalid_argument("RUNS must be a positive whole number");
   return runs;
 }

@@ -34,8 +34,9 @@ private:
 
 inline tcp::endpoint parse_endpoint(std::string_view port, const char* address) {
   std::uint16_t number = 0;
-  const char* const last = port.data() + port.size();
-  if (const auto [end, error] = std::from_chars(port.data(), last, number);
+  const char* const first = port.data();
+  const char* const last = first + port.size();
+  if (const auto [end, error] = std::from_chars(first, last, number);
       error != std::errc{} || end != last)
     throw std::invalid_argument("PORT must be a number from 0 (any free port) to 65535");
   boost::system::error_code error;

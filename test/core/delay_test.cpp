@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(real_time_keeps_deadline_order_despite_shared_wake_ups) {
   std::vector<takt::time_point> deadlines;
   const auto first = steady_clock::now() + 30ms;
   for (int i = 0; i < 300; ++i) {
-    const auto deadline = first + random() % 4000 * 1us;
+    const takt::time_point deadline = first + random() % 4000 * 1us;
     scheduler.schedule_at(deadline, job{[&deadlines, deadline] { deadlines.push_back(deadline); }});
   }
   io.run();

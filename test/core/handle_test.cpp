@@ -8,7 +8,7 @@ using namespace core_support;
 
 BOOST_FIXTURE_TEST_CASE(get_repeats_on_every_copy_until_take, fixture) {
   auto task = scheduler.submit(query{[] { return 7; }});
-  auto copy = task;
+  auto copy = task; // NOLINT(performance-unnecessary-copy-initialization): the copy is under test.
   time.advance(0s);
   BOOST_TEST(task.get() == 7);
   BOOST_TEST(copy.get() == 7);

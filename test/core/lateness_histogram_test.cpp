@@ -39,7 +39,7 @@ BOOST_AUTO_TEST_CASE(percentiles_are_never_low_and_at_most_an_eighth_high) {
       value = duration{static_cast<duration::rep>(random() % end)};
       counts.record(value);
     }
-    std::sort(values.begin(), values.end());
+    std::ranges::sort(values);
     const auto summary = counts.summary();
     for (const auto& [reported, exact] : {std::pair{summary.p50, values[499]},
                                           {summary.p90, values[899]},
