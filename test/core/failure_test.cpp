@@ -139,6 +139,14 @@ BOOST_AUTO_TEST_CASE(the_default_report_is_one_line_with_control_characters_esca
   BOOST_TEST(stderr_of_a_failure({}, "a\nb\x1b") == "takt: task \"a\\x0ab\\x1b\" failed: boom\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_long_report_and_an_exception_of_unknown_type_are_written_whole) {
+  const std::string name(3000, 'n');
+  BOOST_TEST(stderr_of_a_failure({}, name) == "takt: task \"" + name + "\" failed: boom\n");
+  const auto odd = [](const takt::task_info&, const std::exception_ptr&) { throw 7; };
+  BOOST_TEST(stderr_of_a_failure({.on_error = odd}, "") ==
+             "takt: on_error threw: an exception of unknown type\ntakt: a task failed: boom\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_throwing_on_error_loses_neither_exception) {
   const auto broken = [](const takt::task_info&, const std::exception_ptr&) {
     throw std::runtime_error("no log");
