@@ -184,8 +184,6 @@ private:
   }
 
   void end_turn(turn& current) noexcept {
-    if (!current.lock)
-      current.lock.lock();
     while (!watch(current.now)) {
       current.lock.unlock();
       std::this_thread::yield();
