@@ -18,8 +18,8 @@ public:
   /// One thread, which runs submissions in order.
   static threads single() { return fixed(1); }
 
-  /// Adds a thread, up to `max`, whenever tasks wait and all threads are busy, and retires one that
-  /// has not been needed for `keep_alive`.
+  /// Adds a thread, up to `max`, whenever work may wait and all threads are busy, and retires one
+  /// that has not been needed for `keep_alive`.
   static threads cached(std::size_t max = 256, time_span keep_alive = std::chrono::seconds{60}) {
     return {max, keep_alive.not_negative("keep_alive")};
   }

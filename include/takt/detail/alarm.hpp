@@ -80,6 +80,16 @@ public:
 
   bool ring_at(time_point time) noexcept { return covers(time) || wait_until(time) || post(); }
 
+  /// A timer brings Asio's reactor, which costs every turn a system call, so a context that only
+  /// ever gets submissions does without. Throws if the system refuses it.
+  void prepare_timer() {
+    if (timer_ || !executor_)
+      return;
+    asio::steady_timer timer{executor_};
+    if (owner_.watch_timer())
+      timer_.emplace(std::move(timer));
+  }
+
   /// Lets `run()` return.
   void stand_down() noexcept {
     if (waiting_ && timer_ && !std::exchange(cancelled_, true))
@@ -124,21 +134,13 @@ private:
     return false;
   }
 
-  // A timer brings Asio's reactor, which costs every turn a system call. A context that only ever
-  // gets submissions is spared that.
-  bool make_timer() {
-    asio::steady_timer timer{executor_};
-    if (owner_.watch_timer())
-      timer_.emplace(std::move(timer));
-    return timer_.has_value();
-  }
-
   bool wait_until(time_point time) noexcept try {
     if (waiting_) { // The turn that this causes sets the timer, once for any number of calls.
       stand_down();
       return true;
     }
-    if (!timer_ && !make_timer())
+    prepare_timer();
+    if (!timer_)
       return false;
     timer_->expires_at(time);
     timer_->async_wait(handler{&owner_, &wait_memory_});

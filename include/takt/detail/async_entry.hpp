@@ -135,6 +135,7 @@ private:
     asio::execution_context* const context = handler_context();
     if (context ? !engine_->watch_context(*context) : !engine_->executor())
       return false;
+    engine_->prepare_timer();
     if (engine_->threads())
       engine_->threads()->work_arrived();
     engine_->hold();

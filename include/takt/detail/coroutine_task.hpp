@@ -59,9 +59,9 @@ protected:
     } catch (...) {
       active_->error = std::current_exception();
     }
-    if (!std::exchange(launching_, false)) // No finisher is left to end the run.
-      return finish(active_->has_completed ? std::move(active_->error) : reason_for_loss(), lock);
     record.ended = this->engine_->clock().now(); // NOLINT(bugprone-use-after-move): a plain field
+    if (!std::exchange(launching_, false))       // No finisher is left to end the run.
+      return finish(active_->has_completed ? std::move(active_->error) : reason_for_loss(), lock);
     lock.lock();
     this->is_launched_ = true;
     if (this->stop_ != stop_reason::none) // It may have been asked before it began.

@@ -36,6 +36,9 @@ public:
   [[nodiscard]] crew* threads() const noexcept { return crew_; }
   void set_threads(crew* threads) noexcept { crew_ = threads; }
 
+  /// For a call that will need the timer, so that a failure to make it reaches the caller.
+  void prepare_timer() { alarm_.prepare_timer(); }
+
   /// Counts something that keeps `run()` alive. The first must be followed by `enqueue`.
   void hold() noexcept { ++holds_; }
   void let_go() noexcept {

@@ -90,6 +90,7 @@ protected:
   }
 
   bool enlist(time_point due, duration wait) override {
+    engine_->prepare_timer();
     if (!setup_->attach(strand_maker()))
       return false;
     setup_->add_task();
@@ -127,10 +128,9 @@ protected:
     }
   }
 
-  /// Readies a task that will run again, after a timeout.
+  /// Readies a task that will run again. Each run has a stop token of its own.
   void clear_stop() noexcept {
-    if (stop_ != stop_reason::none)
-      stop_source_ = std::stop_source{std::nostopstate};
+    stop_source_ = std::stop_source{std::nostopstate};
     stop_ = stop_reason::none;
   }
 
@@ -228,10 +228,12 @@ private:
     }
     record.index = runs_++;
     const time_point due = open_run(record);
-    if (const duration timeout = setup_->timeout(); timeout != duration{})
+    if (const duration timeout = setup_->timeout(); timeout != duration{}) {
+      now = engine_->clock().now(); // The last reading predates the previous task's destructors.
       set_alarm(saturating_add(now, timeout), timeout, now);
-    else
+    } else {
       engine_->park(*this);
+    }
     perform(record, due, now, lock);
   }
 

@@ -78,10 +78,11 @@ public:
   void executor_handed_out() override {
     start_all();
     is_shared_ = true;
+    keep_one_free();
   }
 
   void keep_one_free() noexcept override {
-    if (busy_ == alive_ && alive_ != 0 && alive_ < plan_.max() && engine_->has_queued_entries())
+    if (busy_ == alive_ && alive_ != 0 && alive_ < plan_.max() && wants_spare())
       add_thread();
   }
 
@@ -97,7 +98,7 @@ public:
     if (plan_.keep_alive()) {
       const time_point now = std::chrono::steady_clock::now();
       last_needed_[busy_ - 1] = now;
-      if (busy_ < alive_ && engine_->has_queued_entries())
+      if (busy_ < alive_ && wants_spare())
         last_needed_[busy_] = now;
     }
     is_busy = false;
@@ -121,6 +122,11 @@ private:
 
   static inline thread_local const owned_threads* current = nullptr;
   static inline thread_local bool is_busy = false;
+
+  // Once the executor is out, there may be suspended coroutines and sockets to serve too.
+  [[nodiscard]] bool wants_spare() const noexcept {
+    return is_shared_ || engine_->has_queued_entries();
+  }
 
   std::thread* find_joinable() noexcept {
     const auto found = std::ranges::find_if(threads_, &std::thread::joinable);
@@ -170,7 +176,7 @@ private:
   // how many were needed at once, not by how long any one has been idle.
   [[nodiscard]] time_point retirement_time() const noexcept {
     const bool in_use = is_shared_ || engine_->is_held();
-    const bool needed = alive_ == 1 ? in_use : alive_ == busy_ + 1 && engine_->has_queued_entries();
+    const bool needed = alive_ == 1 ? in_use : alive_ == busy_ + 1 && wants_spare();
     if (!plan_.keep_alive() || is_closing_ || needed)
       return never;
     if (alive_ == 1 && engine_->operations != 0) // It may end elsewhere, and wake nobody.

@@ -168,6 +168,8 @@ protected:
   }
   /// Takes what an unfinished task holds, and sets the first deadline. False rejects the task.
   virtual bool enlist(time_point due, duration wait) {
+    if (wait != duration{})
+      engine_->prepare_timer();
     set_deadline(due, engine_->slack_for(wait));
     return true;
   }
@@ -241,11 +243,13 @@ protected:
   void perform(run& record, time_point due, time_point& now, guard& lock) noexcept {
     phase_ = phase::running;
     has_run_ = true;
+    if (engine_->observes_runs()) { // The previous task's hook is not part of this run.
+      record.observers = engine_->hooks();
+      now = engine_->clock().now();
+    }
     record.started = record.ended = now;
     record.lateness = time_until(now, due);
     engine_->counts.run_began(record.lateness);
-    if (engine_->observes_runs())
-      record.observers = engine_->hooks();
     const busy_scope busy{engine_->threads()};
     const task_frame frame{this, engine_.get()};
     lock.unlock();

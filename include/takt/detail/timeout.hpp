@@ -25,9 +25,10 @@ public:
   }
   ~operation_timeout() override { --engine_->operations; }
 
-  /// Takes the lock. Throws if an owned thread is needed, and none starts.
-  void secure_thread() const {
+  /// Takes the lock. Throws if the timer or a thread to serve it cannot be had.
+  void prepare() const {
     const guard lock = engine_->lock();
+    engine_->prepare_timer();
     if (engine_->threads())
       engine_->threads()->work_arrived();
   }
@@ -138,7 +139,7 @@ struct timeout_initiation {
   void operator()(Handler&& handler, Args&&... args) && {
     const time_point now = owner->clock().now();
     const boost::intrusive_ptr timeout{new operation_timeout(owner, executor_for(handler))};
-    timeout->secure_thread();
+    timeout->prepare();
     const duration wait = delay;
     std::move(inner)(
         timeout_handler<std::decay_t<Handler>>{std::forward<Handler>(handler), timeout},

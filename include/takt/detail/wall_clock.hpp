@@ -195,6 +195,7 @@ protected:
 
   time_point open_run(run& record) noexcept override {
     const time_point due = wall_bound::open_run(record);
+    is_rescheduled_ = record.is_extra && !target_;
     if (!record.is_extra) // This run stands for every occurrence up to now.
       pending_ =
           std::max(pending_, std::chrono::floor<std::chrono::seconds>(engine_->clock().wall_now()));
@@ -204,7 +205,8 @@ protected:
   std::optional<next_run> following(const run& record) final {
     if (!record.is_extra)
       upcoming_ = occurrence_after(*source_, pending_);
-    return upcoming_ ? std::optional{next_run{record.regular_due}} : std::nullopt;
+    return upcoming_ || is_rescheduled_ ? std::optional{next_run{record.regular_due}}
+                                        : std::nullopt;
   }
 
   void adopt(const run& record, const next_run& /*next*/) noexcept final {
@@ -219,6 +221,7 @@ private:
   std::optional<Trigger> source_;
   seconds pending_; // The occurrence of the next regular run; during that, the last it covers.
   std::optional<seconds> upcoming_; // Empty once the trigger has run out.
+  bool is_rescheduled_ = false;     // A run that `reschedule` asked for follows this extra one.
 };
 
 } // namespace takt::detail
