@@ -8,6 +8,7 @@ takt_add_test(async
   executor_test.cpp
   insight_test.cpp
   jitter_test.cpp
+  neighbour_test.cpp
   owner_test.cpp
   refusing_executor_test.cpp
   retry_test.cpp

@@ -23,6 +23,11 @@ takt_add_test(core
   virtual_time_test.cpp
   wall_clock_test.cpp)
 
+# The sanitizers need file descriptors of their own.
+if(NOT TAKT_SANITIZE)
+  target_sources(test_core PRIVATE descriptor_limit_test.cpp)
+endif()
+
 # Clang's ThreadSanitizer does not let a program replace operator new.
 if(NOT TAKT_SANITIZE MATCHES "thread")
   target_sources(test_core PRIVATE allocation_test.cpp)
