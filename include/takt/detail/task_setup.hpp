@@ -31,12 +31,13 @@ public:
   task_setup(engine& target, task_options&& options, task_setup* scope)
       : missed(options.missed_runs.value_or(scope ? scope->missed : missed_runs::catch_up)),
         failure(options.on_failure.value_or(scope ? scope->failure : on_failure::stop)),
-        engine_(&target),
-        scope_(scope) {
+        engine_(&target) {
     if (scope) {
       owner = scope->owner;
       has_owner = scope->has_owner;
-      rare_ = scope->rare_ ? std::make_unique<rare_options>(*scope->rare_) : nullptr;
+      if (scope->rare_)
+        rare() = *scope->rare_;
+      rare().scope = scope;
     }
     if (options.owner) {
       if (never_had_object(*options.owner))
@@ -75,7 +76,7 @@ public:
   [[nodiscard]] duration timeout() const noexcept { return rare_ ? rare_->timeout : duration{}; }
   [[nodiscard]] duration jitter() const noexcept { return rare_ ? rare_->jitter : duration{}; }
   /// The scope that its tasks belong to, if any.
-  [[nodiscard]] task_setup* scope() noexcept { return is_scope ? this : scope_.get(); }
+  [[nodiscard]] task_setup* scope() noexcept { return is_scope ? this : parent(); }
 
   // The rest needs the lock.
 
@@ -83,10 +84,10 @@ public:
   bool attach(strand_maker make_strand) {
     if (is_attached_)
       return executor || !context;
-    if (!executor && scope_ && scope_->context) {
-      if (!scope_->executor)
+    if (const task_setup* scope = parent(); !executor && scope && scope->context) {
+      if (!scope->executor)
         return false;
-      executor = scope_->executor;
+      executor = scope->executor;
     }
     const bool on_home = !executor;
     if (on_home && !make_strand)
@@ -145,12 +146,15 @@ private:
     std::string name;
     duration timeout{};
     duration jitter{};
+    setup_ptr scope;
   };
 
   static bool never_had_object(const std::weak_ptr<const void>& owner) noexcept {
     const std::weak_ptr<const void> empty;
     return !owner.owner_before(empty) && !empty.owner_before(owner);
   }
+
+  [[nodiscard]] task_setup* parent() const noexcept { return rare_ ? rare_->scope.get() : nullptr; }
 
   rare_options& rare() {
     if (!rare_)
@@ -160,7 +164,6 @@ private:
 
   bool is_attached_ = false;
   engine_ptr engine_;
-  setup_ptr scope_;
   std::unique_ptr<rare_options> rare_;
 
 public:
