@@ -1,9 +1,8 @@
 #pragma once
 
-#include <takt/detail/executors.hpp>
+#include <takt/detail/operation.hpp>
 #include <takt/time_span.hpp>
 
-#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
@@ -62,7 +61,7 @@ template <class Owner>
 class alarm {
 public:
   alarm(Owner& owner, asio::any_io_executor executor)
-      : owner_(owner), executor_(std::move(executor)), io_(executor_.target<io_executor>()) {}
+      : owner_(owner), executor_(std::move(executor)) {}
 
   /// Null once closed.
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
@@ -125,10 +124,7 @@ private:
   };
 
   bool post() noexcept try {
-    if (io_)
-      asio::post(*io_, handler{&owner_, &post_memory_});
-    else
-      asio::post(executor_, handler{&owner_, &post_memory_});
+    post_to(executor_, handler{&owner_, &post_memory_});
     return posted_ = true;
   } catch (...) {
     return false;
@@ -156,7 +152,6 @@ private:
   bool cancelled_ = false;
   time_point expiry_{};
   asio::any_io_executor executor_;
-  const io_executor* io_;
   std::optional<asio::steady_timer> timer_;
   operation_memory post_memory_;
   operation_memory wait_memory_;

@@ -36,7 +36,7 @@ public:
   }
 
   /// Whether nothing may start, because a slow body has carried the clock past an `advance`.
-  [[nodiscard]] bool is_held() const noexcept {
+  [[nodiscard]] bool is_past_end() const noexcept {
     return time_ && time_->now.load() > time_->end.load();
   }
 

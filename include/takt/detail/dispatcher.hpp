@@ -55,7 +55,7 @@ public:
       crew_->keep_one_free();
     if (alarm_.covers(limit))
       return true;
-    return limit <= now && !clock_.is_held() ? alarm_.ring() : watch(now);
+    return limit <= now && !clock_.is_past_end() ? alarm_.ring() : watch(now);
   }
 
   /// The cheap way to move a queued entry later, if there is one. Simulated time makes ties
@@ -103,7 +103,7 @@ public:
     if (alarm_.needs_nothing() || holds_ == 0)
       return true;
     const time_point wake = queue_.look_ahead().wake;
-    if (wake <= now && !clock_.is_held())
+    if (wake <= now && !clock_.is_past_end())
       return alarm_.ring();
     return alarm_.ring_at(clock_.is_simulated() ? never : wake);
   }
@@ -170,7 +170,8 @@ private:
 
   void serve(turn& current) {
     const time_point end = saturating_add(current.now, time_slice);
-    for (int step = 0; step < steps_per_turn && current.now < end && !clock_.is_held(); ++step) {
+    for (int step = 0; step < steps_per_turn && current.now < end && !clock_.is_past_end();
+         ++step) {
       deadline_node* due = queue_.pop(current.now);
       if (!due && !queue_.advance(current.now))
         return;

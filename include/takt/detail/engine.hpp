@@ -3,6 +3,7 @@
 #include <takt/detail/block_pool.hpp>
 #include <takt/detail/context_watch.hpp>
 #include <takt/detail/dispatcher.hpp>
+#include <takt/detail/executors.hpp>
 #include <takt/detail/hooks.hpp>
 #include <takt/detail/ledger.hpp>
 #include <takt/detail/next_run.hpp>

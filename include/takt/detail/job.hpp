@@ -216,7 +216,7 @@ private:
   void begin(time_point& now, guard& lock) noexcept {
     // A handler that read the clock before it got the lock may find a later deadline due.
     now = std::max(now, deadline());
-    if (engine_->clock().is_held())
+    if (engine_->clock().is_past_end())
       return requeue(deadline(), {}, now);
     if (!confirm_due(now, lock))
       return;
