@@ -14,6 +14,10 @@ function(takt_development_flags target)
     target_compile_options(${target} PRIVATE -fsanitize=${TAKT_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=${TAKT_SANITIZE})
   endif()
+  if(TAKT_SANITIZE MATCHES "address")
+    # A block that Asio or takt keeps for reuse would hide a use after free.
+    target_compile_definitions(${target} PRIVATE BOOST_ASIO_DISABLE_SMALL_BLOCK_RECYCLING)
+  endif()
   if(TAKT_SANITIZE MATCHES "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC warns that ThreadSanitizer does not model the fences inside Asio.
     target_compile_options(${target} PRIVATE -Wno-tsan)

@@ -210,7 +210,7 @@ private:
   }
 
   static std::vector<task_info> by_next_run(std::vector<task_info> tasks) {
-    std::sort(tasks.begin(), tasks.end(), // NOLINT(modernize-use-ranges): cheaper to compile
+    std::sort(tasks.begin(), tasks.end(),
               [](const task_info& a, const task_info& b) { return a.next_run < b.next_run; });
     return tasks;
   }

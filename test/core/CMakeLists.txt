@@ -1,5 +1,4 @@
 takt_add_test(core
-  block_pool_test.cpp
   cancel_test.cpp
   corner_test.cpp
   deadline_queue_test.cpp
@@ -18,6 +17,7 @@ takt_add_test(core
   reschedule_test.cpp
   series_test.cpp
   shutdown_test.cpp
+  task_memory_test.cpp
   time_span_test.cpp
   timeline_test.cpp
   virtual_time_test.cpp

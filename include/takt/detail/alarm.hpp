@@ -71,7 +71,7 @@ public:
 
   /// Whether a turn will come by `time`.
   [[nodiscard]] bool covers(time_point time) const noexcept {
-    return needs_nothing() || (waiting_ && expiry_ <= time);
+    return (waiting_ && expiry_ <= time) || needs_nothing();
   }
 
   /// Asks for a turn at once. Like `ring_at`, it returns false only if memory has run out.
@@ -82,15 +82,12 @@ public:
   /// A timer brings Asio's reactor, which costs every turn a system call, so a context that only
   /// ever gets submissions does without. Throws if the system refuses it.
   void prepare_timer() {
-    if (timer_ || !executor_)
-      return;
-    asio::steady_timer timer{executor_};
-    if (owner_.watch_timer())
-      timer_.emplace(std::move(timer));
+    if (!timer_ && executor_) [[unlikely]]
+      make_timer();
   }
 
   /// Lets `run()` return.
-  void stand_down() noexcept {
+  BOOST_NOINLINE void stand_down() noexcept {
     if (waiting_ && timer_ && !std::exchange(cancelled_, true))
       timer_->cancel();
   }
@@ -122,6 +119,12 @@ private:
     boost::intrusive_ptr<Owner> owner;
     operation_memory* memory;
   };
+
+  BOOST_NOINLINE void make_timer() {
+    asio::steady_timer timer{executor_};
+    if (owner_.watch_timer())
+      timer_.emplace(std::move(timer));
+  }
 
   bool post() noexcept try {
     post_to(executor_, handler{&owner_, &post_memory_});

@@ -61,7 +61,7 @@ public:
       return deliver();
     // Making the upcall from here saves a trip through the context's queue.
     engine& owner = *engine_;
-    owner.cover(current);
+    owner.cover(current, true);
     const busy_scope busy{owner.threads()};
     const relock on_return{current, owner};
     current.lock.unlock();
@@ -202,7 +202,7 @@ public:
     result_ = asio::error::timed_out;
     engine& owner = *engine_;
     owner.park(*this);
-    owner.cover(current);
+    owner.cover(current, false);
     owner.shut_down(current.lock, sweep::event::cancel);
     current.now = owner.clock().now();
   }

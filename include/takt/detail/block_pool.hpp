@@ -1,7 +1,7 @@
 #pragma once
 
 #include <takt/detail/brief_mutex.hpp>
-#include <takt/detail/wheel_slot.hpp>
+#include <takt/detail/deadline_node.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -26,17 +26,14 @@ public:
 
   block_pool() = default;
   block_pool(const block_pool&) = delete;
-  ~block_pool() { note_demand(0); }
 
   [[nodiscard]] bool is_in_use() const noexcept { return in_use_.load(std::memory_order_relaxed); }
 
-  /// Told the number of unfinished tasks as it changes, by one thread at a time.
-  void note_demand(std::size_t tasks) noexcept {
-    if (is_in_use() ? tasks < threshold / 2 : tasks > threshold) [[unlikely]] {
-      const std::lock_guard lock{mutex_};
-      in_use_ = !in_use_;
+  BOOST_NOINLINE void set_in_use(bool in_use) noexcept {
+    const std::lock_guard lock{mutex_};
+    in_use_ = in_use;
+    if (!in_use)
       spare_.reset();
-    }
   }
 
   [[nodiscard]] void* allocate() {
@@ -48,12 +45,11 @@ public:
       from.unlink();
     if (from.free)
       return std::exchange(from.free, from.free->next);
-    return reinterpret_cast<std::byte*>(&from) + ++from.carved * block_size;
+    return block_at(&from, header_index(&from) + ++from.carved);
   }
 
   void deallocate(void* block) noexcept {
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(block) % slab_size;
-    slab& home = *std::launder(reinterpret_cast<slab*>(static_cast<std::byte*>(block) - offset));
+    slab& home = *std::launder(static_cast<slab*>(block_at(block, header_index(block))));
     const std::lock_guard lock{mutex_};
     home.free = ::new (block) free_block{home.free};
     if (home.live-- == blocks_per_slab)
@@ -67,7 +63,6 @@ public:
   }
 
 private:
-  static constexpr std::size_t threshold = 65536;
   static constexpr std::size_t slab_size = std::size_t{2} << 20; // One huge page.
   static constexpr std::size_t blocks_per_slab = slab_size / block_size - 1;
 
@@ -75,16 +70,27 @@ private:
     free_block* next;
   };
 
-  // Takes the first block.
+  // Takes one block.
   struct slab : list_hook<slab> {
     free_block* free = nullptr;
     std::size_t live = 0;
     std::size_t carved = 0;
   };
 
+  // Block `index`, counting round, of the slab that `inside` points into.
+  static void* block_at(void* inside, std::size_t index) noexcept {
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(inside) % slab_size;
+    return static_cast<std::byte*>(inside) - offset + index * block_size % slab_size;
+  }
+
+  // Headers at one offset would all compete for one set of the cache.
+  static std::size_t header_index(const void* inside) noexcept {
+    return reinterpret_cast<std::uintptr_t>(inside) / slab_size * 5;
+  }
+
   struct unmap {
     void operator()(slab* memory) const noexcept {
-      ::operator delete(memory, std::align_val_t{slab_size});
+      ::operator delete(block_at(memory, 0), std::align_val_t{slab_size});
     }
   };
   using slab_ptr = std::unique_ptr<slab, unmap>;
@@ -94,7 +100,7 @@ private:
 #ifdef __linux__
     ::madvise(memory, slab_size, MADV_HUGEPAGE);
 #endif
-    return ::new (memory) slab;
+    return ::new (block_at(memory, header_index(memory))) slab;
   }
 
   std::atomic<bool> in_use_{false};

@@ -3,6 +3,8 @@
 #include <takt/detail/spin.hpp>
 #include <takt/time_span.hpp>
 
+#include <boost/config.hpp>
+
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -17,12 +19,12 @@ public:
   // The previous holder may still be in `unlock_awaited`.
   ~brief_mutex() { const std::lock_guard lock{sleepers_}; }
 
-  void lock() noexcept {
+  BOOST_FORCEINLINE void lock() noexcept {
     if (!try_lock()) [[unlikely]]
       lock_contended();
   }
 
-  void unlock() noexcept {
+  BOOST_FORCEINLINE void unlock() noexcept {
     if (int expected = taken; !state_.compare_exchange_strong(
             expected, free, std::memory_order_release, std::memory_order_relaxed)) [[unlikely]]
       unlock_awaited();
@@ -36,7 +38,7 @@ private:
   static constexpr duration shortest_pause{128};
   static constexpr duration longest_pause{8192};
 
-  bool try_lock() noexcept {
+  BOOST_FORCEINLINE bool try_lock() noexcept {
     int expected = free;
     return state_.compare_exchange_strong(expected, taken, std::memory_order_acquire,
                                           std::memory_order_relaxed);
@@ -51,7 +53,7 @@ private:
     return false;
   }
 
-  void lock_contended() noexcept {
+  BOOST_NOINLINE void lock_contended() noexcept {
     const bool locked = spinning_.worth_trying() && try_lock_with_pauses();
     spinning_.record(locked);
     if (locked)
@@ -61,7 +63,7 @@ private:
                    [this] { return state_.exchange(awaited, std::memory_order_acquire) == free; });
   }
 
-  void unlock_awaited() noexcept {
+  BOOST_NOINLINE void unlock_awaited() noexcept {
     const std::lock_guard lock{sleepers_};
     state_.store(free, std::memory_order_release);
     released_.notify_one();
@@ -71,6 +73,34 @@ private:
   spin_history spinning_;
   std::mutex sleepers_;
   std::condition_variable released_;
+};
+
+/// A `std::unique_lock` without its checks, which keep compilers from inlining it.
+class guard {
+public:
+  BOOST_FORCEINLINE explicit guard(brief_mutex& mutex) noexcept : mutex_(mutex) { lock(); }
+  guard(const guard&) = delete;
+
+  BOOST_FORCEINLINE ~guard() {
+    if (is_held_)
+      unlock();
+  }
+
+  BOOST_FORCEINLINE void lock() noexcept {
+    mutex_.lock();
+    is_held_ = true;
+  }
+
+  BOOST_FORCEINLINE void unlock() noexcept {
+    is_held_ = false;
+    mutex_.unlock();
+  }
+
+  explicit operator bool() const noexcept { return is_held_; }
+
+private:
+  brief_mutex& mutex_;
+  bool is_held_ = false;
 };
 
 } // namespace takt::detail

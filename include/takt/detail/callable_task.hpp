@@ -23,14 +23,19 @@ public:
                       std::is_trivially_destructible_v<result_slot<R>>;
   }
 
-  ~callable_holder() override { std::destroy_at(&error_); }
+  ~callable_holder() override {
+    if (this->outcome() == task_state::failed)
+      std::destroy_at(&error_);
+  }
 
   [[nodiscard]] void* result() noexcept final { return &result_; }
 
 protected:
-  void discard(std::exception_ptr error) noexcept final {
+  void discard(verdict& result) noexcept final {
     std::destroy_at(std::addressof(body_));
-    std::construct_at(&error_, std::move(error));
+    std::exception_ptr error = std::move(result.error); // Its destructor is user code too.
+    if (result.outcome == task_state::failed)
+      std::construct_at(&error_, std::move(error));
     this->discard_plan();
   }
 
@@ -38,7 +43,7 @@ protected:
 
   union {
     F body_;
-    std::exception_ptr error_; // After `discard`, which always precedes destruction.
+    std::exception_ptr error_; // Of a task that has failed, after `discard`.
   };
   [[no_unique_address]] result_slot<R> result_;
 };
@@ -50,6 +55,8 @@ public:
   using callable_holder<Kind, R, F>::callable_holder;
 
 private:
+  void free() noexcept override { this->dispose(this); }
+
   void execute(run& record, guard& lock) noexcept override {
     std::exception_ptr error;
     try {

@@ -31,6 +31,11 @@ public:
     return time_ ? time_->now.load() : time_point{std::chrono::steady_clock::now()};
   }
 
+  /// For a caller that has just read the real clock.
+  [[nodiscard]] time_point now(time_point real) const noexcept {
+    return time_ ? time_->now.load() : real;
+  }
+
   [[nodiscard]] wall_time_point wall_now() const noexcept {
     return time_ ? time_->wall_now.load() : wall_time_point{std::chrono::system_clock::now()};
   }

@@ -70,7 +70,7 @@ public:
   /// Subscribes once. Returns false if `context` is already closing.
   template <class Group = void, class Listener>
   bool watch(asio::execution_context& context, const std::shared_ptr<Listener>& listener) {
-    if (std::ranges::find(contexts_, &context) != contexts_.end())
+    if (std::find(contexts_.begin(), contexts_.end(), &context) != contexts_.end())
       return true;
     if (!asio::use_service<context_watch_service<Group>>(context).add(listener))
       return false;

@@ -13,6 +13,14 @@
 
 namespace takt::detail {
 
+/// A template for the same reason as `make_task_strand`.
+template <class AnyExecutor>
+AnyExecutor make_coroutine_strand(const AnyExecutor& executor, dispatcher& owner) {
+  if (owner.threads() && owner.threads()->is_elastic() && executor == owner.executor())
+    return asio::make_strand(counted_by(owner, *executor.template target<io_executor>()));
+  return make_task_strand(executor, owner);
+}
+
 /// The part of a coroutine task that does not depend on its callable. The coroutine is launched on
 /// the task's strand, and cancellation is posted there, so the two never race.
 template <class Kind>
@@ -31,11 +39,7 @@ protected:
   }
 
   [[nodiscard]] task_setup::strand_maker strand_maker() const noexcept final {
-    return [](const asio::any_io_executor& executor, dispatcher& owner) -> asio::any_io_executor {
-      if (owner.threads() && owner.threads()->is_elastic() && executor == owner.executor())
-        return asio::make_strand(elastic_executor{*executor.target<io_executor>(), &owner});
-      return make_task_strand(executor, owner);
-    };
+    return &make_coroutine_strand<asio::any_io_executor>;
   }
 
   bool interrupt() noexcept final {
@@ -161,6 +165,8 @@ public:
   using callable_holder<coroutine_runner<Kind>, R, F>::callable_holder;
 
 private:
+  void free() noexcept override { this->dispose(this); }
+
   auto start([[maybe_unused]] run_context& context) {
     if constexpr (takes_context<F>)
       return std::invoke(this->body_, context);

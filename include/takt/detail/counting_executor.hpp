@@ -40,4 +40,9 @@ struct counting_executor {
   Owner* owner;
 };
 
+template <class Owner, class Inner>
+counting_executor<Inner, Owner> counted_by(Owner& owner, const Inner& inner) noexcept {
+  return {inner, &owner};
+}
+
 } // namespace takt::detail

@@ -12,7 +12,8 @@
 //  - Of two nodes with one deadline, the older is on the higher level or earlier in the same lane.
 //    So ties need no sequence number: new nodes join at the back, and lowered ones at the front.
 
-#include <takt/detail/wheel_level.hpp>
+#include <takt/detail/tick_sort.hpp>
+#include <takt/detail/wheel.hpp>
 
 #include <algorithm>
 #include <array>
@@ -30,11 +31,9 @@ public:
 
   /// Adds `node`, and returns the time by which `advance` must be called on its account. `now` is
   /// never after a time that is later given to `advance` with this node in mind.
-  time_point insert(deadline_node& node, time_point now) noexcept {
-    if (floor_ == no_tick && due_.empty() && strays_.empty() && node.deadline() < now)
-      cursor_ = 0; // More past deadlines may follow, and the wheel sorts better than `strays_`.
-    else
-      cursor_ = std::max(cursor_, std::min(tick_of(std::min(now, node.deadline())), floor_));
+  BOOST_FORCEINLINE time_point insert(deadline_node& node, time_point now) noexcept {
+    if (node.deadline() < now || tick_of(now) > cursor_) [[unlikely]]
+      catch_up(node.deadline(), now);
     return std::min(node.limit(), file(node));
   }
 
@@ -43,7 +42,7 @@ public:
   bool postpone(deadline_node& node, time_point deadline, duration slack) noexcept {
     deadline_node wanted;
     wanted.set_deadline(deadline, slack);
-    if (tick_of(node.deadline()) < cursor_ + wheel_level::size || deadline < node.deadline() ||
+    if (tick_of(node.deadline()) < cursor_ + wheel::ring_size || deadline < node.deadline() ||
         wanted.limit() < node.limit())
       return false;
     node.set_deadline(deadline, slack);
@@ -60,11 +59,16 @@ public:
     return &node;
   }
 
+  /// The node that is likely to come out after the next, if that is known.
+  [[nodiscard]] const deadline_node* peek() const noexcept {
+    return second_of(due_.begin(), due_.end());
+  }
+
   /// Does a bounded piece of work. Returns false if nothing is due and nothing is left to do.
   bool advance(time_point now) noexcept {
     merge_strays();
     int budget = piece;
-    while (due_.empty()) {
+    while (budget > 0) {
       const place first = first_place();
       if (first.start() > tick_of(now)) {
         cursor_ = std::max(cursor_, tick_of(now));
@@ -72,15 +76,15 @@ public:
       }
       cursor_ = first.start();
       if (first.level == 0)
-        open(first);
-      else if (!lower(first, budget))
-        return true;
+        open(first, tick_of(now), budget);
+      else
+        lower(first, budget);
     }
-    if (!due_.empty() && due_.front().deadline() <= now)
+    if (budget <= 0 || (!due_.empty() && due_.front().deadline() <= now))
       return true;
-    for (unsigned level = 1; level < height_; ++level) {
-      const place next = find(level, cursor_index(level));
-      if (next && next.index <= cursor_index(level) + 1 && preparation_time(next) <= now) {
+    for (unsigned level = 1; level < slots_.height(); ++level) {
+      const place next = slots_.find(cursor_on(level), cursor_on(level).index + 2);
+      if (next && preparation_time(next) <= now) {
         lower(next, budget);
         return true;
       }
@@ -99,7 +103,7 @@ public:
     for_each_slot(all.limit, [&](place where, const deadline_bounds& bounds) {
       all.earliest = std::min(all.earliest, bounds.earliest);
       if (where.level <= 1) // Holding these must leave time to run them before a later limit.
-        backlog += slot_at(where).filed * time_per_node;
+        backlog += static_cast<duration::rep>(slots_[where].filed) * time_per_node;
       all.limit = std::min(all.limit, std::max(bounds.limit - backlog, all.earliest));
       preparation = std::min(preparation, preparation_time(where));
     });
@@ -125,7 +129,7 @@ public:
     for_each_in(due_, visit);
     for_each_in(strays_, visit);
     for_each_slot(never, [&](place where, const deadline_bounds&) {
-      for (node_list& lane : slot_at(where).lists())
+      for (node_list& lane : slots_[where])
         for_each_in(lane, visit);
     });
   }
@@ -138,26 +142,20 @@ public:
 
 private:
   using tick = std::uint64_t;
+  using place = wheel::place;
 
-  static constexpr unsigned tick_bits = 12;
-  static constexpr unsigned level_bits = 6;
-  static constexpr unsigned level_count = 9; // Enough for 63 bits of nanoseconds.
-  static constexpr tick no_tick = ~tick{};
+  static constexpr unsigned level_bits = wheel::level_bits;
+  static constexpr tick no_tick = wheel::none;
   static constexpr int piece = 64;
+  static constexpr std::uint64_t handful = 4;
   static constexpr std::uint32_t crowd = 1024;
   static constexpr duration lead_per_node{512}; // Ample for moving a node down.
   static constexpr duration time_per_node{256}; // About what running a small task takes.
 
-  struct place {
-    unsigned level = 0;
-    std::uint64_t index = wheel_level::none;
-
-    explicit operator bool() const noexcept { return index != wheel_level::none; }
-    [[nodiscard]] tick start() const noexcept {
-      return *this ? index << level * level_bits : no_tick;
-    }
-    [[nodiscard]] place previous() const noexcept { return {level, index - (index != 0 ? 1 : 0)}; }
-  };
+  template <class Iterator>
+  static const deadline_node* second_of(Iterator first, Iterator last) noexcept {
+    return first == last || ++first == last ? nullptr : &*first;
+  }
 
   static tick tick_of(time_point time) noexcept {
     return static_cast<tick>(time.time_since_epoch().count()) >> tick_bits;
@@ -169,27 +167,20 @@ private:
     return {level, tick_of(node.deadline()) >> level * level_bits};
   }
 
-  [[nodiscard]] std::uint64_t cursor_index(unsigned level) const noexcept {
-    return cursor_ >> level * level_bits;
+  [[nodiscard]] place cursor_on(unsigned level) const noexcept {
+    return {level, cursor_ >> level * level_bits};
   }
-  wheel_slot& slot_at(place where) noexcept { return levels_[where.level][where.index]; }
 
-  place find(unsigned level, std::uint64_t from) noexcept {
-    return {level, levels_[level].find(from, cursor_index(level) + wheel_level::size)};
+  place find(place from) noexcept {
+    return slots_.find(from, cursor_on(from.level).index + wheel::ring_size);
   }
 
   // Of two slots that start together the higher comes first, as it may hold the earlier node.
   place first_place() noexcept {
     place first;
-    unsigned height = 0;
-    for (unsigned level = 0; level < height_; ++level) {
-      if (const place found = find(level, cursor_index(level))) {
-        height = level + 1;
-        if (found.start() <= first.start())
-          first = found;
-      }
-    }
-    height_ = height;
+    for (unsigned level = 0; level < slots_.height(); ++level)
+      if (const place found = find(cursor_on(level)); found.start() <= first.start())
+        first = found;
     floor_ = first.start();
     return first;
   }
@@ -197,45 +188,61 @@ private:
   // Visits the slots that may need attention by `end`, which the visitor may lower.
   template <class Visitor>
   void for_each_slot(const time_point& end, Visitor visit) {
-    for (unsigned level = 0; level < height_; ++level)
-      for (place next = find(level, cursor_index(level));
-           next && time_of(next.previous().start()) <= end; next = find(level, next.index + 1))
-        visit(next, slot_at(next).bounds);
+    for (unsigned level = 0; level < slots_.height(); ++level)
+      for (place next = find(cursor_on(level)); next && time_of(next.previous().start()) <= end;
+           next = find(next.next()))
+        visit(next, slots_[next].bounds);
   }
 
   // When a crowded slot starts to move down: early enough to finish, but not before it fits below.
   time_point preparation_time(place where) noexcept {
-    const std::uint32_t filed = slot_at(where).filed;
+    const auto filed = std::min<std::uint64_t>(slots_[where].filed, 1U << 31);
     if (where.level == 0 || filed < crowd)
       return never;
     return std::max(time_of(where.previous().start()),
-                    time_of(where.start()) - std::bit_floor(filed) * lead_per_node);
+                    time_of(where.start()) -
+                        static_cast<duration::rep>(std::bit_floor(filed)) * lead_per_node);
+  }
+
+  // Keeps the cursor near the present, so that a new node is filed as low as it can be.
+  BOOST_NOINLINE void catch_up(time_point deadline, time_point now) noexcept {
+    if (floor_ == no_tick && due_.empty() && strays_.empty() && deadline < now)
+      cursor_ = 0; // More past deadlines may follow, and the wheel sorts better than `strays_`.
+    else
+      cursor_ = std::max(cursor_, std::min(tick_of(std::min(now, deadline)), floor_));
   }
 
   // Returns the slot's preparation time if this node may have changed it.
-  time_point file(deadline_node& node) noexcept {
-    if (tick_of(node.deadline()) < cursor_) {
-      const bool alone = due_.empty() && strays_.empty();
-      due_limit_ = alone ? node.limit() : std::min(due_limit_, node.limit());
-      const bool in_order = strays_.empty() && (due_.empty() || !by_deadline(node, due_.back()));
-      (in_order ? due_ : strays_).push_back(node);
+  BOOST_FORCEINLINE time_point file(deadline_node& node) noexcept {
+    place where = place_on(0, node);
+    if (where.index < cursor_) {
+      file_as_due(node);
       return never;
     }
-    const auto bits = static_cast<unsigned>(std::bit_width(tick_of(node.deadline()) - cursor_));
-    place where = place_on((std::max(bits, 2U) - 2) / level_bits, node);
-    if (where.index - cursor_index(where.level) >= wheel_level::size)
-      where = place_on(where.level + 1, node);
+    for (tick reached = cursor_; where.index - reached >= wheel::ring_size; reached >>= level_bits)
+      where = {where.level + 1, where.index >> level_bits};
 
     wheel_slot& slot = occupy(where);
-    slot.sorted &= node.deadline() >= slot.bounds.latest;
+    if (where.level == 0)
+      slot.sorted &= node.deadline() >= slot.bounds.latest;
     slot.enter(node, lane_shift(where)).push_back(node);
     return slot.filed % crowd == 0 ? preparation_time(where) : never;
   }
 
-  wheel_slot& occupy(place where) noexcept {
-    floor_ = std::min(floor_, where.start());
-    height_ = std::max(height_, where.level + 1);
-    return levels_[where.level].occupy(where.index);
+  BOOST_NOINLINE void refile(deadline_node& node) noexcept { file(node); }
+
+  void file_as_due(deadline_node& node) noexcept {
+    add_due_limit(node.limit());
+    const bool in_order = strays_.empty() && (due_.empty() || !by_deadline(node, due_.back()));
+    (in_order ? due_ : strays_).push_back(node);
+  }
+
+  BOOST_FORCEINLINE wheel_slot& occupy(place where) noexcept {
+    if (!slots_.is_in_use(where)) [[unlikely]] {
+      floor_ = std::min(floor_, where.start());
+      slots_.renew(where);
+    }
+    return slots_[where];
   }
 
   // Nodes that are bound for one slot below share a lane.
@@ -243,45 +250,66 @@ private:
     return where.level == 0 ? 0 : tick_bits + (where.level - 1) * level_bits;
   }
 
-  // Moves nodes one level down. Returns false if the budget ran out first.
-  bool lower(place from, int& budget) noexcept {
-    wheel_slot& slot = slot_at(from);
-    while (!slot.empty()) {
-      if (budget <= 0)
-        return false;
-      for (node_list& lane : slot.lists()) {
+  // Moves nodes one level down.
+  void lower(place from, int& budget) noexcept {
+    wheel_slot& slot = slots_[from];
+    while (budget > 0 && !slot.empty()) {
+      for (node_list& lane : slot) {
         if (lane.empty())
           continue;
         --budget;
         deadline_node& node = lane.back();
         lane.pop_back();
-        if (!lane.empty()) // Popping that one will write to the one before it.
-          lane.back().prefetch_neighbours();
+        if (const deadline_node* after_next = second_of(lane.rbegin(), lane.rend()))
+          after_next->prefetch(); // Popping the next one will write to it.
         lower_node(from, node);
       }
     }
-    return true;
   }
 
-  void lower_node(place from, deadline_node& node) noexcept {
-    if (place_on(from.level, node).index != from.index) { // It was postponed.
-      file(node);
-      return;
-    }
+  BOOST_FORCEINLINE void lower_node(place from, deadline_node& node) noexcept {
+    if (place_on(from.level, node).index != from.index) // It was postponed.
+      return refile(node);
     const place where = place_on(from.level - 1, node);
     wheel_slot& slot = occupy(where);
     slot.sorted &= node.deadline() <= slot.bounds.earliest;
     slot.enter(node, lane_shift(where)).push_front(node);
-    if (where.level == 0)
-      node.prefetch_surroundings();
   }
 
-  void open(place where) noexcept {
-    wheel_slot& slot = slot_at(where);
-    slot.sort();
-    due_.splice(due_.end(), slot.nodes);
-    due_limit_ = slot.bounds.limit;
-    floor_ = ++cursor_;
+  // Sorts a lowest slot, and some that follow if it is one of a crowd.
+  BOOST_NOINLINE void sort_from(place first) noexcept {
+    wheel_slot& slot = slots_[first];
+    if (slot.filed <= handful)
+      return insertion_sort(slot.nodes);
+    tick_sorter sorter;
+    for (place next = first; next; next = find(next.next())) {
+      if (!sorter.add(slots_[next].nodes, slots_[next].filed))
+        break;
+      slots_[next].sorted = true;
+    }
+    if (slot.sorted)
+      sorter.sort();
+    else
+      slot.nodes.sort(by_deadline);
+  }
+
+  // Moves lowest slots to `due_`: up to `last`, or to where a higher slot may start.
+  void open(place first, tick last, int& budget) noexcept {
+    const tick end = std::min(last + 1, place{1, cursor_on(1).index + 1}.start());
+    for (place next = first; next && budget > 0; next = slots_.find(next.next(), end)) {
+      wheel_slot& slot = slots_[next];
+      if (!slot.sorted)
+        sort_from(next);
+      budget -= static_cast<int>(std::min<std::uint64_t>(slot.filed, piece));
+      add_due_limit(slot.bounds.limit);
+      due_.splice(due_.end(), slot.nodes);
+      slots_.vacate(next);
+      floor_ = cursor_ = next.index + 1;
+    }
+  }
+
+  void add_due_limit(time_point limit) noexcept {
+    due_limit_ = due_.empty() && strays_.empty() ? limit : std::min(due_limit_, limit);
   }
 
   void merge_strays() noexcept {
@@ -293,11 +321,10 @@ private:
 
   tick cursor_ = 0;
   tick floor_ = no_tick; // No slot starts before this.
-  unsigned height_ = 0;  // The levels from here up are empty.
   node_list due_;        // Sorted.
   node_list strays_;     // Belong in `due_`, but came out of order.
   time_point due_limit_ = never;
-  std::array<wheel_level, level_count> levels_;
+  wheel slots_;
 };
 
 } // namespace takt::detail

@@ -49,13 +49,13 @@ public:
 
   /// Queues an entry that is in no list. Returns false if memory ran out before the first hold was
   /// secured; with an earlier hold in place it cannot fail.
-  bool enqueue(entry& item, time_point now) noexcept {
+  bool enqueue(entry& item, time_point now) noexcept { return enqueue_inline(item, now); }
+
+  BOOST_FORCEINLINE bool enqueue_inline(entry& item, time_point now) noexcept {
     const time_point limit = queue_.insert(item, now);
     if (crew_)
       crew_->keep_one_free();
-    if (alarm_.covers(limit))
-      return true;
-    return limit <= now && !clock_.is_past_end() ? alarm_.ring() : watch(now);
+    return alarm_.covers(limit) || hasten(limit, now);
   }
 
   /// The cheap way to move a queued entry later, if there is one. Simulated time makes ties
@@ -91,21 +91,15 @@ public:
   }
 
   /// Must precede user code in a turn: lets another thread take over, should that code block.
-  void cover(turn& current) noexcept {
-    if (std::exchange(current.covered, true) || alarm_.needs_nothing() || queue_.empty())
-      return;
-    if (!alarm_.covers(queue_.look_ahead().wake))
-      alarm_.ring();
+  /// Setting the timer saves a turn, unless the entry is `recurring` and will soon want it earlier.
+  void cover(turn& current, bool recurring) noexcept {
+    if (!std::exchange(current.covered, true) && !alarm_.needs_nothing() && !queue_.empty())
+      call_relief(current.now, recurring);
   }
 
   /// Arranges the next turn. Returns false if memory has run out.
   bool watch(time_point now) noexcept {
-    if (alarm_.needs_nothing() || holds_ == 0)
-      return true;
-    const time_point wake = queue_.look_ahead().wake;
-    if (wake <= now && !clock_.is_past_end())
-      return alarm_.ring();
-    return alarm_.ring_at(clock_.is_simulated() ? never : wake);
+    return alarm_.needs_nothing() || holds_ == 0 || wake_at(queue_.look_ahead().wake, now);
   }
 
   /// Calls `function` with this thread marked as busy. Takes the lock.
@@ -168,6 +162,23 @@ private:
   static constexpr duration time_slice = std::chrono::milliseconds{1};
   static constexpr int steps_per_turn = 16384;
 
+  bool wake_at(time_point wake, time_point now) noexcept {
+    if (wake <= now && !clock_.is_past_end())
+      return alarm_.ring();
+    return alarm_.ring_at(clock_.is_simulated() ? never : wake);
+  }
+
+  BOOST_NOINLINE bool hasten(time_point limit, time_point now) noexcept {
+    return limit <= now && !clock_.is_past_end() ? alarm_.ring() : watch(now);
+  }
+
+  BOOST_NOINLINE void call_relief(time_point now, bool recurring) noexcept {
+    const deadline_queue::forecast next = queue_.look_ahead();
+    // A timer set for entries that this turn goes on to serve would be a wake-up for nothing.
+    if (!alarm_.covers(next.wake))
+      wake_at(recurring || next.earliest - now <= time_slice ? now : next.wake, now);
+  }
+
   void serve(turn& current) {
     const time_point end = saturating_add(current.now, time_slice);
     for (int step = 0; step < steps_per_turn && current.now < end && !clock_.is_past_end();
@@ -178,6 +189,8 @@ private:
       if (!due)
         due = queue_.pop(current.now);
       if (due) {
+        if (const deadline_node* next = queue_.peek())
+          static_cast<const entry*>(next)->prefetch_parts();
         static_cast<entry*>(due)->expire(current);
       } else { // Between pieces of bookkeeping, other threads get the lock and entries come due.
         current.lock.unlock();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <takt/detail/block_pool.hpp>
 #include <takt/detail/context_watch.hpp>
 #include <takt/detail/dispatcher.hpp>
 #include <takt/detail/executors.hpp>
@@ -8,6 +7,7 @@
 #include <takt/detail/ledger.hpp>
 #include <takt/detail/next_run.hpp>
 #include <takt/detail/operation.hpp>
+#include <takt/detail/task_memory.hpp>
 #include <takt/errors.hpp>
 #include <takt/options.hpp>
 
@@ -21,7 +21,6 @@
 #include <limits>
 #include <memory>
 #include <optional>
-#include <random>
 #include <stdexcept>
 #include <utility>
 
@@ -64,7 +63,7 @@ public:
   std::atomic<std::size_t> operations{0};
 
   ledger counts;
-  block_pool blocks;
+  task_memory memory;
   random_durations random;
   /// Made by the first task that follows the wall clock.
   std::unique_ptr<entry> wall_watch;
@@ -103,12 +102,12 @@ public:
 
   void task_accepted() noexcept {
     counts.accepted();
-    blocks.note_demand(counts.pending());
+    memory.note_rise(counts.pending());
   }
 
-  void task_ended(task_state outcome) noexcept {
+  BOOST_FORCEINLINE void task_ended(task_state outcome) noexcept {
     counts.ended(outcome);
-    blocks.note_demand(counts.pending());
+    memory.note_fall(counts.pending());
     if (is_terminated())
       wake_waiters(this);
     let_go();
@@ -144,7 +143,7 @@ public:
     waiters_.insert(item);
   }
 
-  void wake_waiters(const void* subject) noexcept {
+  BOOST_NOINLINE void wake_waiters(const void* subject) noexcept {
     for (auto next = waiters_.lower_bound(subject);
          next != waiters_.end() && next->subject == subject;) {
       waiter& item = *next++;
@@ -162,7 +161,7 @@ public:
   /// Whether blocking this thread keeps some unfinished task from ending.
   [[nodiscard]] bool holds_up_a_task() const noexcept {
     return (counts.pending() != 0 && depends_on_this_thread()) ||
-           std::ranges::any_of(attachments, [](const attachment& item) {
+           std::any_of(attachments.begin(), attachments.end(), [](const attachment& item) {
              return item.unfinished != 0 && is_inside_strand(item.executor);
            });
   }
@@ -223,9 +222,10 @@ private:
         context_(&context_of(this->executor())),
         hooks_(std::make_shared<const scheduler_options>(std::move(options))) {}
 
-  static std::uint64_t entropy() {
-    std::random_device source;
-    return std::uint64_t{source()} << 32 | source();
+  // Jitter needs only to differ between schedulers, and `std::random_device` is slow to make.
+  [[nodiscard]] std::uint64_t entropy() const noexcept {
+    return static_cast<std::uint64_t>(clock().wall_now().time_since_epoch().count()) ^
+           reinterpret_cast<std::uintptr_t>(this) << 16;
   }
 
   // A second subscription, so as to be told before the timer's service closes.

@@ -12,7 +12,7 @@
 
 #include <takt/detail/brief_mutex.hpp>
 #include <takt/detail/config.hpp>
-#include <takt/detail/wheel_slot.hpp>
+#include <takt/detail/deadline_node.hpp>
 #include <takt/task_info.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
@@ -21,12 +21,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 namespace takt::detail {
-
-using guard = std::unique_lock<brief_mutex>;
 
 /// One visit of an executor thread to the deadline queue.
 struct turn {
@@ -64,6 +61,9 @@ public:
 
   /// Its deadline has come, and it is in no list.
   virtual void expire(turn& current) = 0;
+
+  /// Starts loading what `expire` will touch.
+  virtual void prefetch_parts() const noexcept {}
 
   /// May call `join`, and must move no other entry.
   virtual void notice(sweep& /*current*/) noexcept {}

@@ -29,10 +29,17 @@ public:
     return setup_->context ? setup_->executor : engine_->executor();
   }
 
+  // It was allocated between its options and its strand, so those are usually next to it.
+  void prefetch_parts() const noexcept final {
+    const auto address = reinterpret_cast<std::uintptr_t>(this);
+    for (std::uintptr_t line = address - 144; line < address + 320; line += 64)
+      detail::prefetch(reinterpret_cast<const void*>(line)); // NOLINT(performance-no-int-to-ptr)
+  }
+
   void expire(turn& current) override {
     if (phase_ != phase::queued && phase_ != phase::running)
       return;
-    engine_->cover(current);
+    engine_->cover(current, is_periodic());
     if (phase_ == phase::running) {
       engine& owner = *engine_; // The task may end while it is being asked to.
       owner.park(*this);
@@ -50,9 +57,7 @@ public:
 
 protected:
   explicit job(setup_ptr setup) noexcept
-      : task_base(setup->get_engine()), setup_(std::move(setup)) {
-    mark_bulky();
-  }
+      : task_base(setup->get_engine()), setup_(std::move(setup)) {}
 
   /// Null unless the task needs a strand.
   [[nodiscard]] virtual task_setup::strand_maker strand_maker() const noexcept { return nullptr; }
@@ -220,11 +225,11 @@ private:
       return requeue(deadline(), {}, now);
     if (!confirm_due(now, lock))
       return;
-    run record;
+    run record{now};
     if (setup_->has_owner) {
       record.owner = setup_->owner.lock();
       if (record.owner.use_count() == 0)
-        return end_between_runs({task_state::cancelled}, lock);
+        return cancel_between_runs(lock);
     }
     record.index = runs_++;
     const time_point due = open_run(record);

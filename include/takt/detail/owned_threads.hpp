@@ -129,9 +129,9 @@ private:
   }
 
   std::thread* find_joinable() noexcept {
-    const auto found = std::ranges::find_if(threads_, &std::thread::joinable);
-    if (found != threads_.end())
-      return &*found;
+    for (std::thread& thread : threads_)
+      if (thread.joinable())
+        return &thread;
     return retired_.joinable() ? &retired_ : nullptr;
   }
 
@@ -141,9 +141,9 @@ private:
       return false;
     try {
       // While closing, an empty place may belong to a thread that is being joined.
-      const auto free =
-          is_closing_ ? threads_.end() : std::ranges::find(threads_, false, &std::thread::joinable);
-      const auto index = static_cast<std::size_t>(free - threads_.begin());
+      std::size_t index = is_closing_ ? threads_.size() : 0;
+      while (index < threads_.size() && threads_[index].joinable())
+        ++index;
       threads_.resize(std::max(threads_.size(), index + 1));
       last_needed_.resize(threads_.size());
       threads_[index] =

@@ -18,6 +18,8 @@ namespace takt::detail {
 
 /// One run of a task. It belongs to the running code, and needs no lock.
 struct run {
+  explicit run(time_point due) noexcept : scheduled(due) {}
+
   time_point scheduled;
   time_point regular_due; ///< Of a series: when this run, or the next if this is extra, is due.
   time_point started;

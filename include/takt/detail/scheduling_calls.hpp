@@ -142,8 +142,9 @@ private:
       return start<job, R>(when, std::forward<F>(body), nullptr);
     } else {
       refuse_empty(body);
+      engine& owner = self().get_engine();
       using type = function_task<task_base, R, body_type>;
-      return admit<R>(when, task_record::create<type>(self().get_engine(), std::forward<F>(body)));
+      return admit<R>(when, task_record::create<type>(owner, std::forward<F>(body), owner));
     }
   }
 
@@ -156,8 +157,8 @@ private:
                                     function_task<kind, R, body_type>>;
     refuse_empty(body);
     setup_ptr setup = setup_for(options, needs_strand);
-    return admit<R>(when,
-                    new type(std::forward<F>(body), std::move(setup), std::forward<Args>(args)...));
+    return admit<R>(when, task_record::create<type>(self().get_engine(), std::forward<F>(body),
+                                                    std::move(setup), std::forward<Args>(args)...));
   }
 
   setup_ptr setup_for(task_options* options, bool needs_strand) {
@@ -169,10 +170,10 @@ private:
                           scope);
   }
 
-  template <class R>
-  static task<R> admit(timing when, task_base* created) {
+  template <class R, class Task>
+  static task<R> admit(timing when, Task* created) {
     task<R> handle{task_ptr{created, false}};
-    created->admit(when.due, when.wait, when.now);
+    created->template admit<!std::derived_from<Task, job>>(when.due, when.wait, when.now);
     return handle;
   }
 };

@@ -18,52 +18,33 @@ public:
   // For handles. These take the lock.
 
   /// Accepts or rejects a new task. If this throws, nothing has been scheduled.
+  template <bool IsPlain>
   void admit(time_point due, duration wait, time_point now) {
     guard lock = engine_->lock();
-    std::optional<rejection> refusal = engine_->refusal();
     try {
-      if (!refusal && accept(due, wait, now))
+      if (!engine_->refusal() && accept<IsPlain>(due, wait, now)) [[likely]]
         return;
     } catch (...) {
       refuse();
       withdraw(lock);
       throw;
     }
-    engine_->counts.rejected();
-    const hooks_ptr hooks = engine_->hooks();
-    refuse();
-    withdraw(lock);
-    const rejection why = refusal.value_or(rejection::shut_down);
-    if (!hooks || !hooks->on_rejected)
-      throw rejected_error{why};
-    hooks->on_rejected(rejected_error{why});
+    reject(lock);
   }
 
   bool cancel() noexcept {
-    remains buried{nullptr, nullptr};
-    boost::intrusive_ptr<task_base> pinned;
     guard lock = engine_->lock();
-    if (!is_inert_) // A capture's destructor or a stop callback may destroy the caller's handle.
-      pinned = this;
-    if (phase_ == phase::running)
-      return cancel_run(lock);
-    if (phase_ == phase::doomed)
-      reap(lock);
-    if (!is_between_runs(phase_))
-      return false;
-    if (phase_ == phase::queued && engine_->is_large()) {
-      status_.add_reference();
-      buried = engine_->bury(
-          {this, [](entry* self) { intrusive_ptr_release(static_cast<task_base*>(self)); }});
-    } else {
-      leave();
-    }
-    end_between_runs({task_state::cancelled}, lock);
+    if (phase_ != phase::queued || !is_inert_ || engine_->is_large())
+      return cancel_any(lock);
+    leave();
+    cancel_between_runs(lock);
     return true;
   }
 
   bool reschedule(duration delay) noexcept {
-    const time_point now = engine_->clock().now();
+    prefetch(); // Reading the clock waits for earlier loads, so the task is not touched before it.
+    const time_point real = std::chrono::steady_clock::now();
+    const time_point now = engine_->clock().now(real);
     const guard lock = engine_->lock();
     return engine_->current_mode() != engine::mode::stopped &&
            move_to(saturating_add(now, delay), delay, now);
@@ -123,10 +104,9 @@ public:
   void expire(turn& current) override {
     if (phase_ != phase::queued) // Cancelled, and left in the queue.
       return;
-    engine_->cover(current);
+    engine_->cover(current, false);
     engine_->park(*this);
-    run record;
-    record.scheduled = deadline();
+    run record{deadline()};
     perform(record, deadline(), current.now, current.lock);
   }
 
@@ -167,7 +147,7 @@ protected:
     return engine_->context();
   }
   /// Takes what an unfinished task holds, and sets the first deadline. False rejects the task.
-  virtual bool enlist(time_point due, duration wait) {
+  BOOST_FORCEINLINE virtual bool enlist(time_point due, duration wait) {
     if (wait != duration{})
       engine_->prepare_timer();
     set_deadline(due, engine_->slack_for(wait));
@@ -282,13 +262,14 @@ protected:
   }
 
 private:
-  bool accept(time_point due, duration wait, time_point now) {
+  template <bool IsPlain>
+  BOOST_FORCEINLINE bool accept(time_point due, duration wait, time_point now) {
     if (engine_->threads())
       engine_->threads()->work_arrived();
-    if (!enlist(due, wait))
+    if (!(IsPlain ? task_base::enlist(due, wait) : enlist(due, wait)))
       return false;
     engine_->hold();
-    if (!engine_->enqueue(*this, now)) {
+    if (!engine_->enqueue_inline(*this, now)) [[unlikely]] {
       leave();
       retire();
       engine_->let_go();
@@ -296,6 +277,43 @@ private:
     }
     engine_->task_accepted();
     return true;
+  }
+
+  BOOST_NOINLINE void reject(guard& lock) {
+    const rejection why = engine_->refusal().value_or(rejection::shut_down);
+    engine_->counts.rejected();
+    const hooks_ptr hooks = engine_->hooks();
+    refuse();
+    withdraw(lock);
+    if (!hooks || !hooks->on_rejected)
+      throw rejected_error{why};
+    hooks->on_rejected(rejected_error{why});
+  }
+
+  // Returns unlocked.
+  BOOST_NOINLINE bool cancel_any(guard& lock) noexcept {
+    // A capture's destructor or a stop callback may destroy the caller's handle.
+    const boost::intrusive_ptr<task_base> pinned{is_inert_ ? nullptr : this};
+    remains buried{nullptr, nullptr};
+    if (phase_ == phase::doomed)
+      reap(lock);
+    bool decided = is_between_runs(phase_);
+    if (decided) {
+      if (phase_ == phase::queued && engine_->is_large())
+        buried = engine_->bury(share());
+      else
+        leave();
+      cancel_between_runs(lock);
+    } else if (phase_ == phase::running) {
+      decided = cancel_run(lock);
+    }
+    lock.unlock();
+    return decided;
+  }
+
+  remains share() noexcept {
+    status_.add_reference();
+    return {this, [](entry* self) { intrusive_ptr_release(static_cast<task_base*>(self)); }};
   }
 
   bool cancel_run(guard& lock) noexcept {

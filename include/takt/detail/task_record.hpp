@@ -22,20 +22,19 @@ namespace takt::detail {
 /// outcome is published, then its waiters are woken.
 class task_record : public entry {
 public:
-  /// Makes a `Task`, in a block of the engine's pool if that pays.
-  template <class Task, class F>
-  static Task* create(engine& owner, F&& body) {
-    if constexpr (sizeof(Task) <= block_pool::block_size) {
-      if (owner.blocks.is_in_use()) {
-        auto give_back = [&owner](void* block) { owner.blocks.deallocate(block); };
-        std::unique_ptr<void, decltype(give_back)> block{owner.blocks.allocate(), give_back};
-        Task* const task = ::new (block.get()) Task(std::forward<F>(body), owner);
-        std::ignore = block.release();
+  /// Makes a `Task` in the memory of `owner`.
+  template <class Task, class... Args>
+  static Task* create(engine& owner, Args&&... args) {
+    const task_memory::block block = owner.memory.allocate<Task>();
+    try {
+      Task* const task = ::new (block.address) Task(std::forward<Args>(args)...);
+      if (block.is_pooled)
         static_cast<task_record*>(task)->is_pooled_ = true;
-        return task;
-      }
+      return task;
+    } catch (...) {
+      owner.memory.deallocate<Task>(block);
+      throw;
     }
-    return new Task(std::forward<F>(body), owner);
   }
 
   /// Takes the lock.
@@ -55,8 +54,9 @@ public:
   [[nodiscard]] std::exception_ptr read_error() noexcept {
     if (outcome() == task_state::cancelled)
       return capture_error([] { return cancelled_error{}; });
-    if (outcome() == task_state::failed)
-      status_.mark_failure_seen();
+    if (outcome() != task_state::failed)
+      return nullptr;
+    status_.mark_failure_seen();
     return stored_error();
   }
 
@@ -82,9 +82,22 @@ public:
 protected:
   explicit task_record(engine& owner) noexcept : engine_(&owner) {}
 
-  /// Destroys the callable, and keeps `error` in its place. Called exactly once.
-  virtual void discard(std::exception_ptr error) noexcept = 0;
+  /// Destroys the callable, and takes the error of a failure in its place. Called at most once.
+  virtual void discard(verdict& result) noexcept = 0;
+  /// Only for a task that has failed.
   [[nodiscard]] virtual std::exception_ptr stored_error() const noexcept = 0;
+  /// Calls `dispose`.
+  virtual void free() noexcept = 0;
+
+  /// Undoes `create`.
+  template <class Task>
+  static void dispose(Task* task) noexcept {
+    task_record& self = *task;
+    const engine_ptr owner = std::move(self.engine_);
+    const task_memory::block block{task, self.is_pooled_};
+    task->~Task();
+    owner->memory.deallocate<Task>(block);
+  }
 
   [[nodiscard]] virtual std::string_view name() const noexcept { return {}; }
   [[nodiscard]] virtual std::uint64_t runs() const noexcept { return has_run_ ? 1 : 0; }
@@ -93,27 +106,30 @@ protected:
 
   /// Ends the task after a run. Called unlocked, and returns locked.
   void conclude(run& record, verdict result, guard& lock) noexcept {
-    discard(std::move(result.error));
+    discard(result);
     record.owner.reset();
     lock.lock();
     leave();
     publish(result.outcome, lock);
   }
 
-  void end_between_runs(verdict result, guard& lock) noexcept {
+  BOOST_FORCEINLINE void cancel_between_runs(guard& lock) noexcept {
+    if (is_inert_) // There is nothing to discard.
+      publish(task_state::cancelled, lock);
+    else
+      end_between_runs({task_state::cancelled}, lock);
+  }
+
+  BOOST_NOINLINE void end_between_runs(verdict result, guard& lock) noexcept {
     phase_ = phase::discarding;
-    if (is_inert_) {
-      discard(std::move(result.error));
-    } else {
-      lock.unlock();
-      {
-        const task_frame frame{this, engine_.get()};
-        if (result.error)
-          report(result.outcome, result.error);
-        discard(std::move(result.error));
-      }
-      lock.lock();
+    lock.unlock();
+    {
+      const task_frame frame{this, engine_.get()};
+      if (result.error)
+        report(result.outcome, result.error);
+      discard(result);
     }
+    lock.lock();
     publish(result.outcome, lock);
   }
 
@@ -134,7 +150,8 @@ protected:
   /// Ends a task that nobody else has seen. Returns unlocked.
   void withdraw(guard& lock) noexcept {
     lock.unlock();
-    discard(nullptr);
+    verdict result{task_state::cancelled};
+    discard(result);
     phase_ = phase::done;
     (void)status_.publish(task_state::cancelled);
   }
@@ -142,7 +159,7 @@ protected:
   /// Ends a doomed task.
   void reap(guard& lock) noexcept {
     leave();
-    end_between_runs({task_state::cancelled}, lock);
+    cancel_between_runs(lock);
   }
 
   // Declared first, to fill the padding of the base.
@@ -158,10 +175,10 @@ protected:
   engine_ptr engine_;
 
 private:
-  void publish(task_state outcome, guard& lock) noexcept {
+  BOOST_FORCEINLINE void publish(task_state outcome, guard& lock) noexcept {
     engine& owner = *engine_; // The caller keeps it alive.
     phase_ = phase::done;
-    const void* const emptied = retire();
+    const void* const emptied = is_inert_ ? nullptr : retire();
     stop_delaying_threads();
     const bool inert = is_inert_ && outcome != task_state::failed;
     const bool has_waiters = has_waiters_;
@@ -181,26 +198,19 @@ private:
     }
   }
 
-  void release() noexcept {
+  BOOST_FORCEINLINE void release() noexcept {
     if (status_.drop_reference())
       destroy();
   }
 
-  void destroy() noexcept {
-    if (status_.has_unseen_failure())
-      report(task_state::failed, stored_error());
+  BOOST_FORCEINLINE void destroy() noexcept {
+    if (status_.has_unseen_failure()) [[unlikely]]
+      report_unseen_failure();
     free();
   }
 
-  void free() noexcept {
-    if (!is_pooled_) {
-      delete this;
-      return;
-    }
-    const engine_ptr owner = std::move(engine_);
-    void* const block = this;
-    std::destroy_at(this);
-    owner->blocks.deallocate(block);
+  BOOST_NOINLINE void report_unseen_failure() noexcept {
+    report(task_state::failed, stored_error());
   }
 };
 

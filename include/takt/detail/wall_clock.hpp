@@ -123,7 +123,7 @@ protected:
       this->phase_ = phase::handed_over; // It is in no list, so it cannot be postponed in place.
       aim(now);
     } else {
-      this->end_between_runs({task_state::cancelled}, lock);
+      this->cancel_between_runs(lock);
     }
     return false;
   }

@@ -1,19 +1,22 @@
-// The memory of plain tasks while there are very many.
+// Where tasks live: the block that is kept back, and the pool that serves very many.
 
 #include "core_support.hpp"
 
-#include <takt/detail/block_pool.hpp>
+#include <takt/detail/task_memory.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
+#include <set>
 
-BOOST_AUTO_TEST_SUITE(pooled_blocks)
+BOOST_AUTO_TEST_SUITE(memory_of_tasks)
 
 using namespace core_support;
 using takt::detail::block_pool;
+using takt::detail::task_memory;
 
-constexpr std::size_t threshold = 65536;
+constexpr std::size_t threshold = task_memory::pool_threshold;
 
 std::uintptr_t address_of(const void* object) {
   return reinterpret_cast<std::uintptr_t>(object);
@@ -46,16 +49,59 @@ struct probe {
   log* seen;
 };
 
-BOOST_AUTO_TEST_CASE(the_pool_comes_in_above_the_threshold_and_goes_below_half_of_it) {
-  block_pool pool;
-  pool.note_demand(threshold);
-  BOOST_TEST(!pool.is_in_use());
-  pool.note_demand(threshold + 1);
-  BOOST_TEST(pool.is_in_use());
-  pool.note_demand(threshold / 2);
-  BOOST_TEST(pool.is_in_use());
-  pool.note_demand(threshold / 2 - 1);
-  BOOST_TEST(!pool.is_in_use());
+template <std::size_t Size>
+using bytes = std::array<std::byte, Size>;
+
+bool pools(task_memory& memory) {
+  const auto first = memory.allocate<bytes<56>>(); // This may be the one that was kept back.
+  const auto second = memory.allocate<bytes<56>>();
+  memory.deallocate<bytes<56>>(second);
+  memory.deallocate<bytes<56>>(first);
+  return second.is_pooled;
+}
+
+BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) {
+  task_memory memory;
+  memory.note_rise(threshold - 1);
+  BOOST_TEST(!pools(memory));
+  memory.note_rise(threshold);
+  BOOST_TEST(pools(memory));
+  memory.note_fall(threshold / 2 + 1);
+  BOOST_TEST(pools(memory));
+  memory.note_fall(threshold / 2);
+  const auto block = memory.allocate<bytes<56>>();
+  BOOST_TEST(!block.is_pooled); // No block that was kept back holds on to a slab.
+  memory.deallocate<bytes<56>>(block);
+}
+
+BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size) {
+  task_memory memory;
+  memory.note_rise(threshold);
+  const auto small = memory.allocate<bytes<56>>();
+  memory.deallocate<bytes<56>>(small);
+  const auto again = memory.allocate<bytes<56>>();
+  BOOST_TEST(again.address == small.address);
+  BOOST_TEST(again.is_pooled);
+  memory.deallocate<bytes<56>>(again);
+
+  const auto large = memory.allocate<bytes<200>>();
+  BOOST_TEST(large.address != small.address);
+  BOOST_TEST(!large.is_pooled);
+  memory.deallocate<bytes<200>>(large);
+}
+
+BOOST_FIXTURE_TEST_CASE(captures_get_the_alignment_that_they_ask_for, fixture) {
+  struct alignas(128) aligned {
+    std::uintptr_t operator()() const { return address_of(this) % alignof(aligned); }
+  };
+  std::vector<takt::task<std::uintptr_t>> tasks(8);
+  for (auto& task : tasks) {
+    scheduler.schedule(1h, aligned{}).cancel();
+    task = scheduler.submit(aligned{});
+  }
+  time.advance(0s);
+  for (const auto& task : tasks)
+    BOOST_TEST(task.get() == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_back) {
@@ -77,7 +123,7 @@ BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_
 
 BOOST_AUTO_TEST_CASE(an_emptied_slab_is_carved_again_from_its_start) {
   block_pool pool;
-  pool.note_demand(threshold + 1);
+  pool.set_in_use(true);
   void* const first = pool.allocate();
   void* const second = pool.allocate();
   pool.deallocate(first);
@@ -92,26 +138,21 @@ BOOST_FIXTURE_TEST_CASE(a_task_gives_its_block_back_however_it_ends, fixture) {
     scheduler.schedule(1h, numbered{number});
   probe::log seen;
   const probe body{seen};
-  const auto neighbour = scheduler.schedule(1h, body);
-  const std::uintptr_t next_block = seen.address + block_pool::block_size;
+  std::set<std::uintptr_t> used;
+  for (int round = 0; round < 10; ++round) {
+    scheduler.submit(body);
+    used.insert(seen.address);
+    time.advance(0s);
 
-  scheduler.submit(body);
-  BOOST_TEST(seen.address == next_block);
-  time.advance(0s);
+    scheduler.schedule(1h, body).cancel();
+    used.insert(seen.address);
 
-  scheduler.schedule(1h, body).cancel();
-  BOOST_TEST(seen.address == next_block);
-  scheduler.submit(numbered{0}); // A large scheduler frees a cancelled task after its next turn.
-  time.advance(0s);
-
-  seen.throws = true;
-  BOOST_CHECK_THROW(scheduler.submit(body), std::runtime_error);
-  BOOST_TEST(seen.address == next_block);
-  BOOST_TEST(scheduler.stats().pending == threshold + 2);
-
-  seen = {};
-  scheduler.submit(body);
-  BOOST_TEST(seen.address == next_block);
+    seen.throws = true;
+    BOOST_CHECK_THROW(scheduler.submit(body), std::runtime_error);
+    used.insert(std::exchange(seen, {}).address);
+  }
+  BOOST_TEST(used.size() <= 3U); // A large scheduler frees a cancelled task a little later.
+  BOOST_TEST(scheduler.stats().pending == threshold + 1);
 }
 
 BOOST_AUTO_TEST_CASE(results_stay_intact_and_handles_outlive_the_scheduler) {

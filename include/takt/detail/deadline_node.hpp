@@ -1,0 +1,80 @@
+#pragma once
+
+#include <takt/time_span.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <ratio>
+
+namespace takt::detail {
+
+/// Leaves its list in constant time, without being told which list that is.
+template <class Tag>
+using list_hook =
+    boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
+                                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+template <class T, class Tag = T>
+using list_of = boost::intrusive::list<T, boost::intrusive::base_hook<list_hook<Tag>>,
+                                       boost::intrusive::constant_time_size<false>>;
+
+/// Starts loading memory that is about to be written.
+inline void prefetch([[maybe_unused]] const void* address) noexcept {
+#ifdef __GNUC__
+  __builtin_prefetch(address, 1);
+  __asm__ volatile(""); // Or GCC finds that the caller has no effect, and drops the call.
+#endif
+}
+
+/// What the deadline queue knows of an entry.
+class deadline_node : public list_hook<deadline_node> {
+public:
+  [[nodiscard]] time_point deadline() const noexcept { return deadline_; }
+
+  /// How long the node may be held to share a wake-up.
+  [[nodiscard]] time_point limit() const noexcept { return deadline_ + slack_; }
+
+  /// Only for a node that is not in a deadline queue. The slack is rounded down.
+  void set_deadline(time_point deadline, duration slack = {}) noexcept {
+    deadline_ = std::max(deadline, time_point{});
+    const auto units = static_cast<std::uint64_t>(slack.count()) / slack_unit;
+    slack_ = coarse_duration{std::min<std::uint64_t>(units, coarse_duration::max().count())};
+    if (deadline_ > never - duration{coarse_duration::max()}) [[unlikely]]
+      slack_ = {};
+  }
+
+  /// Takes the node out of its list, if it is in one.
+  void leave() noexcept { unlink(); }
+
+  /// Starts loading this node, which may lie across two cache lines.
+  void prefetch() const noexcept {
+    detail::prefetch(this);
+    detail::prefetch(&slack_);
+  }
+
+  /// Makes a later `leave` cheap.
+  void prefetch_neighbours() const noexcept {
+    detail::prefetch(node_traits::get_next(this));
+    detail::prefetch(node_traits::get_previous(this));
+  }
+
+private:
+  using node_traits = boost::intrusive::list_node_traits<void*>;
+  static constexpr std::intmax_t slack_unit = 1024;
+  using coarse_duration =
+      std::chrono::duration<std::uint16_t, std::ratio<slack_unit, std::nano::den>>;
+
+  time_point deadline_{};
+  coarse_duration slack_{};
+};
+
+using node_list = list_of<deadline_node>;
+
+inline constexpr auto by_deadline = [](const deadline_node& a, const deadline_node& b) noexcept {
+  return a.deadline() < b.deadline();
+};
+
+} // namespace takt::detail

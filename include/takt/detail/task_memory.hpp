@@ -1,0 +1,99 @@
+#pragma once
+
+#include <takt/detail/block_pool.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <new>
+
+namespace takt::detail {
+
+/// Where the tasks of one engine live. Thread-safe.
+///
+/// A task that ends is often replaced at once, so one small block is kept back from the heap.
+class task_memory {
+public:
+  static constexpr std::size_t pool_threshold = 65536;
+
+  struct block {
+    void* address;
+    bool is_pooled;
+  };
+
+  task_memory() = default;
+  task_memory(const task_memory&) = delete;
+  ~task_memory() { release(spare_.load()); }
+
+  /// Told the number of unfinished tasks as it changes, by one thread at a time.
+  void note_rise(std::size_t tasks) noexcept {
+    if (tasks == pool_threshold) [[unlikely]]
+      pool_.set_in_use(true);
+  }
+  void note_fall(std::size_t tasks) noexcept {
+    if (tasks == pool_threshold / 2) [[unlikely]] {
+      pool_.set_in_use(false);
+      release(spare_.exchange(nullptr, std::memory_order_acquire)); // Or it would keep its slab.
+    }
+  }
+
+  template <class Task>
+  [[nodiscard]] block allocate() {
+    if (is_recycled<Task> && spare_.load(std::memory_order_relaxed)) {
+      spare_block* const spare = spare_.exchange(nullptr, std::memory_order_acquire);
+      if (spare && spare->size == sizeof(Task))
+        return {spare, spare->is_pooled};
+      release(spare);
+    }
+    if (sizeof(Task) <= block_pool::block_size && pool_.is_in_use())
+      return {pool_.allocate(), true};
+    return {std::allocator<Task>{}.allocate(1), false};
+  }
+
+  template <class Task>
+  void deallocate(block used) noexcept {
+    const bool is_pooled = sizeof(Task) <= block_pool::block_size && used.is_pooled;
+    if (is_recycled<Task> && !spare_.load(std::memory_order_relaxed) &&
+        (!is_pooled || pool_.is_in_use()) &&
+        keep(::new (used.address) spare_block{sizeof(Task), is_pooled}))
+      return;
+    if (is_pooled)
+      pool_.deallocate(used.address);
+    else
+      std::allocator<Task>{}.deallocate(static_cast<Task*>(used.address), 1);
+  }
+
+private:
+  struct spare_block {
+    std::size_t size;
+    bool is_pooled;
+  };
+
+#ifdef BOOST_ASIO_DISABLE_SMALL_BLOCK_RECYCLING // Which lets a sanitizer see every free.
+  static constexpr std::size_t largest_spare = 0;
+#else
+  static constexpr std::size_t largest_spare = 512;
+#endif
+
+  template <class Task>
+  static constexpr bool is_recycled =
+      sizeof(Task) <= largest_spare && alignof(Task) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+
+  bool keep(spare_block* spare) noexcept {
+    spare_block* none = nullptr;
+    return spare_.compare_exchange_strong(none, spare, std::memory_order_release,
+                                          std::memory_order_relaxed);
+  }
+
+  BOOST_NOINLINE void release(spare_block* spare) noexcept {
+    if (spare && spare->is_pooled)
+      pool_.deallocate(spare);
+    else
+      ::operator delete(spare);
+  }
+
+  std::atomic<spare_block*> spare_{nullptr};
+  block_pool pool_;
+};
+
+} // namespace takt::detail

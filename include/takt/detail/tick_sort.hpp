@@ -1,0 +1,114 @@
+#pragma once
+
+// Puts the nodes of a tick in deadline order. Ties keep their order.
+
+#include <takt/detail/deadline_node.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <utility>
+
+namespace takt::detail {
+
+/// The deadlines of one tick differ only in this many low bits.
+inline constexpr unsigned tick_bits = 14;
+
+/// For a handful, where any other sort's set-up costs more.
+inline void insertion_sort(node_list& nodes) noexcept {
+  for (auto next = nodes.begin(); next != nodes.end();) {
+    const auto node = next++;
+    auto place = node;
+    while (place != nodes.begin() && by_deadline(*node, *std::prev(place)))
+      --place;
+    if (place != node)
+      nodes.splice(place, nodes, node);
+  }
+}
+
+/// Sorts the lists of several ticks at once. They are walked together, so that their cache misses
+/// overlap, and a radix sort has no branch to mispredict.
+class tick_sorter {
+public:
+  /// Returns false if there is no room for `nodes`, which are no more than `bound`.
+  bool add(node_list& nodes, std::uint64_t bound) noexcept {
+    if (list_count_ == lists_.size() || bound > room_)
+      return false;
+    room_ -= bound;
+    lists_[list_count_++] = &nodes;
+    return true;
+  }
+
+  /// No list may be empty.
+  void sort() noexcept {
+    const std::size_t count = gather();
+    for (std::size_t pass = 0; pass < 2; ++pass) {
+      std::uint16_t total = 0;
+      for (std::uint16_t& place : places_[pass])
+        total = static_cast<std::uint16_t>(total + std::exchange(place, total));
+      for (std::size_t i = 0; i < count; ++i)
+        items_[1 - pass][places_[pass][items_[pass][i].digits[pass]]++] = items_[pass][i];
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const item next = items_[0][i];
+      node_list& home = *lists_[next.list];
+      home.splice(home.end(), home, home.iterator_to(*nodes_[next.node]));
+    }
+  }
+
+private:
+  static constexpr std::size_t most_lists = 16;
+  static constexpr std::size_t most_nodes = 1024;
+  static constexpr unsigned digit_bits = tick_bits / 2;
+  static constexpr unsigned radix = 1U << digit_bits;
+
+  struct item {
+    std::uint16_t node : 12;
+    std::uint16_t list : 4;
+    std::array<std::uint8_t, 2> digits;
+  };
+
+  std::size_t gather() noexcept {
+    struct walk {
+      node_list::iterator next;
+      std::size_t list = 0;
+    };
+    std::array<walk, most_lists> walks;
+    for (std::size_t list = 0; list < list_count_; ++list)
+      walks[list] = {lists_[list]->begin(), list};
+    std::size_t count = 0;
+    for (std::size_t left = list_count_; left != 0;) {
+      for (std::size_t i = left; i-- > 0;) {
+        note(count++, walks[i].list, *walks[i].next++);
+        if (walks[i].next == lists_[walks[i].list]->end())
+          walks[i] = walks[--left];
+        else
+          walks[i].next->prefetch();
+      }
+    }
+    return count;
+  }
+
+  void note(std::size_t index, std::size_t list, deadline_node& node) noexcept {
+    const auto time = static_cast<std::uint64_t>(node.deadline().time_since_epoch().count());
+    const auto low = static_cast<std::uint8_t>(time % radix);
+    const auto high = static_cast<std::uint8_t>((time >> digit_bits) % radix);
+    ++places_[0][low];
+    ++places_[1][high];
+    nodes_[index] = &node;
+    items_[0][index] = {static_cast<std::uint16_t>(index % most_nodes),
+                        static_cast<std::uint16_t>(list % most_lists),
+                        {low, high}};
+  }
+
+  std::size_t list_count_ = 0;
+  std::uint64_t room_ = most_nodes;
+  std::array<std::array<std::uint16_t, radix>, 2> places_{};
+  // The rest is written before it is read.
+  std::array<node_list*, most_lists> lists_;
+  std::array<deadline_node*, most_nodes> nodes_;
+  std::array<std::array<item, most_nodes>, 2> items_;
+};
+
+} // namespace takt::detail
