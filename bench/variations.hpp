@@ -27,6 +27,16 @@ private:
   time_point deadline_;
 };
 
+/// At random within one millisecond.
+class crowded {
+public:
+  explicit crowded(window range) : first_(clock::now() + range.earliest) {}
+  time_point operator()(dice& random) const { return first_ + random.between(0ms, 1ms); }
+
+private:
+  time_point first_;
+};
+
 /// From a microsecond to three days, with as many in each doubling. The short ones expire.
 struct spread {
   explicit spread(window /*range*/) {}
@@ -34,6 +44,18 @@ struct spread {
     return random.between(1us, 2us) * (std::int64_t{1} << random.below(38));
   }
 };
+
+/// Like `reset`, but as many deadlines move earlier as later.
+template <class Timers>
+void reset_either_way(trial how) {
+  const uniform deadline{far_ahead};
+  auto& timers = filled<Timers>(how.n, deadline);
+  dice random;
+  measure_operation(how, timers, [&] {
+    const std::size_t victim = random.below(how.n);
+    timers.reset(victim, deadline(random));
+  });
+}
 
 /// Each thread has half of the slots, and both poll.
 template <class Timers>
@@ -149,6 +171,8 @@ implementation variations(std::string_view name) {
           {{"churn-identical", churn<plain, identical>},
            {"churn-descending", churn<plain, descending>},
            {"churn-spread", churn<plain, spread>},
+           {"reset-either-way", reset_either_way<plain>},
+           {"fire-crowded", fire<typename Family::detached, crowded>},
            {"fire-identical", fire<typename Family::detached, identical>},
            {"fire-descending", fire<typename Family::detached, descending>},
            {"churn-64-bytes", churn<medium>},

@@ -30,7 +30,7 @@ public:
 
   /// Owns an `io_context` and the threads that run it.
   explicit scheduler(threads plan, scheduler_options options = {})
-      : threads_(std::make_shared<detail::owned_threads>(plan, std::move(options))),
+      : threads_(detail::share(new detail::owned_threads(plan, std::move(options)))),
         engine_(threads_->get_engine()) {}
 
   /// Runs on the `io_context` of `time`, by its clock.

@@ -176,6 +176,40 @@ BOOST_AUTO_TEST_CASE(it_bounds_a_wait_and_leaves_the_task) {
   BOOST_TEST(timeline() == "10");
 }
 
+BOOST_AUTO_TEST_CASE(an_operation_begun_by_the_last_ones_handler_gets_its_own_deadline) {
+  for (const takt::duration second : {takt::duration{1s}, takt::duration{1min}}) {
+    completion done;
+    const takt::duration began = time.now() - origin;
+    asio::post(io, scheduler.cancel_after(5s, [&] {
+      scheduler.async_sleep(1h, scheduler.cancel_after(second, into(done)));
+    }));
+    time.advance(2min);
+    check_once(done, aborted, began + second);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_last_handler_lets_run_return_even_if_it_throws) {
+  asio::io_context context;
+  const takt::scheduler real{context.get_executor()};
+  asio::post(context, real.cancel_after(1h, [] { throw std::runtime_error("from the handler"); }));
+  BOOST_CHECK_THROW(context.poll(), std::runtime_error);
+  context.poll();
+  BOOST_TEST(context.stopped());
+}
+
+BOOST_AUTO_TEST_CASE(a_handler_on_another_context_does_not_keep_the_schedulers_running) {
+  asio::io_context home;
+  asio::io_context other;
+  const takt::scheduler real{home.get_executor()};
+  bool ran_dry = false;
+  asio::post(other, real.cancel_after(1h, [&] {
+    home.poll();
+    ran_dry = home.stopped();
+  }));
+  other.run();
+  BOOST_TEST(ran_dry);
+}
+
 BOOST_AUTO_TEST_CASE(it_keeps_its_deadline_after_shutdown) {
   completion done;
   scheduler.shutdown();

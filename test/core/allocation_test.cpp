@@ -5,6 +5,7 @@
 #include <boost/asio/strand.hpp>
 #include <boost/version.hpp>
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -129,6 +130,22 @@ BOOST_FIXTURE_TEST_CASE(cancelling_and_shutting_down_need_no_memory, fixture) {
     scheduler.shutdown();
   }));
   BOOST_TEST(scheduler.is_terminated());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_crowd_is_moved_and_run_in_order_with_no_memory_to_be_had, fixture) {
+  std::vector<takt::task<>> tasks;
+  std::vector<int> order;
+  constexpr int count = 600; // Enough for a slot to ask for lanes.
+  order.reserve(count);
+  for (int i = 0; i < count; ++i)
+    tasks.push_back(scheduler.schedule(1s, job{[&order, i] { order.push_back(i); }}));
+  BOOST_TEST(succeeds_with(0, [&] {
+    for (takt::duration delay = 1h; auto& task : tasks)
+      task.reschedule(delay -= 1us);
+    time.advance(1h);
+  }));
+  BOOST_TEST(order.size() == tasks.size());
+  BOOST_TEST(std::is_sorted(order.rbegin(), order.rend()));
 }
 
 BOOST_FIXTURE_TEST_CASE(cancelled_tasks_give_their_memory_back_without_a_turn, fixture) {

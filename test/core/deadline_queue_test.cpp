@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <random>
 #include <set>
 #include <tuple>
@@ -185,10 +186,10 @@ BOOST_AUTO_TEST_CASE(random_operations_agree_with_a_sorted_model) {
 }
 
 BOOST_AUTO_TEST_CASE(crowded_slots_keep_their_order_while_they_move_down_in_pieces) {
-  for (const unsigned bits : {10U, 19U, 25U, 31U}) {
+  for (const unsigned bits : {10U, 15U, 19U, 25U, 33U}) {
     BOOST_TEST_CONTEXT("a crowd within 2^" << bits << " ns") {
       model m{3000, bits};
-      const time_point start = m.now + duration{std::int64_t{40} << std::max(bits, 19U)};
+      const time_point start = m.now + duration{std::int64_t{40} << std::max(bits, 22U)};
       const auto in_crowd = [&] {
         return start + duration{static_cast<duration::rep>(m.below(256) << (bits - 8))};
       };
@@ -210,6 +211,57 @@ BOOST_AUTO_TEST_CASE(crowded_slots_keep_their_order_while_they_move_down_in_piec
       m.run_out();
       BOOST_TEST(m.sorted.empty());
     }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(ticks_of_every_size_come_out_sorted_with_their_ties_in_order) {
+  constexpr std::int64_t tick = std::int64_t{1} << takt::detail::tick_bits;
+  for (const std::size_t each : {4U, 5U, 64U, 1024U, 1025U}) {
+    BOOST_TEST_CONTEXT(each << " nodes to a tick") {
+      const std::size_t ticks = each > 64 ? 2 : 20;
+      model m{each * ticks, each};
+      m.now = time_point{duration{tick << 30}};
+      for (std::size_t i = 0; i < m.nodes.size(); ++i) {
+        const auto start = static_cast<std::int64_t>(i % ticks + 1) * tick;
+        const time_point fresh = m.now + duration{start + static_cast<std::int64_t>(m.below(tick))};
+        m.insert(m.nodes[i], i >= ticks && m.below(4) == 0 ? m.nodes[i - ticks].deadline() : fresh);
+      }
+      m.now += 1s;
+      BOOST_TEST(m.drain() == m.nodes.size());
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_node_that_joins_a_tick_after_it_was_sorted_finds_its_place) {
+  model m{400};
+  for (std::size_t i = 0; i < 300; ++i)
+    m.insert(m.nodes[i], m.now + duration{m.below(200'000)});
+  m.now += 20us;
+  m.drain();
+  for (std::size_t i = 300; i < 400; ++i)
+    m.insert(m.nodes[i], m.now + duration{m.below(200'000)});
+  m.run_out();
+  BOOST_TEST(m.sorted.empty());
+}
+
+BOOST_AUTO_TEST_CASE(every_slot_of_the_wheel_can_be_in_use_at_once_and_then_again) {
+  using takt::detail::wheel;
+  const auto slots = std::make_unique<wheel>();
+  std::vector<node> nodes(wheel::level_count * wheel::ring_size);
+  const auto place_of = [](std::size_t i) {
+    return wheel::place{static_cast<unsigned>(i / wheel::ring_size), i % wheel::ring_size};
+  };
+  for (int round = 0; round < 2; ++round) {
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      slots->renew(place_of(i)).nodes.push_back(nodes[i]);
+    BOOST_TEST(slots->height() == wheel::level_count);
+    std::size_t intact = 0;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      intact += &(*slots)[place_of(i)].nodes.front() == &nodes[i] ? 1U : 0U;
+      slots->vacate(place_of(i));
+    }
+    BOOST_TEST(intact == nodes.size());
+    BOOST_TEST(slots->height() == 0U);
   }
 }
 

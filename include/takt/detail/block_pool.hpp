@@ -29,7 +29,7 @@ public:
 
   [[nodiscard]] bool is_in_use() const noexcept { return in_use_.load(std::memory_order_relaxed); }
 
-  BOOST_NOINLINE void set_in_use(bool in_use) noexcept {
+  void set_in_use(bool in_use) noexcept {
     const std::lock_guard lock{mutex_};
     in_use_ = in_use;
     if (!in_use)

@@ -13,14 +13,30 @@
 
 namespace takt::detail {
 
+/// Takes ownership of `object`. GCC optimizes whatever a virtual call in Asio or `shared_ptr` might
+/// reach, in every file that includes takt. It does not follow a pointer to a function.
+template <class T>
+std::shared_ptr<T> share(T* object) {
+  return {object, +[](T* last) { delete last; }};
+}
+
 /// Something that holds executors or handlers of a context which it may outlive.
 class context_listener {
 public:
   /// The last moment at which those can be destroyed. No takt lock is held.
-  virtual void context_closing(asio::execution_context& context) noexcept = 0;
+  void notify(asio::execution_context& context) noexcept { on_closing_(*this, context); }
 
 protected:
+  /// Calls go to `Self::context_closing`, through a pointer for the reason given at `share`.
+  template <class Self>
+  explicit context_listener(Self* /*self*/) noexcept
+      : on_closing_([](context_listener& self, asio::execution_context& context) noexcept {
+          static_cast<Self&>(self).context_closing(context);
+        }) {}
   ~context_listener() = default;
+
+private:
+  void (*on_closing_)(context_listener&, asio::execution_context&) noexcept;
 };
 
 /// Tells listeners that its context is being destroyed.
@@ -56,7 +72,7 @@ private:
     lock.unlock();
     for (const auto& known : listeners)
       if (const auto listener = known.lock())
-        listener->context_closing(context());
+        listener->notify(context());
   }
 
   std::mutex mutex_;

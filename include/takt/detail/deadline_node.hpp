@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <ratio>
 
@@ -29,6 +30,17 @@ inline void prefetch([[maybe_unused]] const void* address) noexcept {
 #endif
 }
 
+/// Likewise for the bytes at offsets [from, to), which need not all belong to the object.
+inline void prefetch(const void* object, std::ptrdiff_t from, std::ptrdiff_t to) noexcept {
+  constexpr std::intptr_t line = 64;
+  const auto address = reinterpret_cast<std::intptr_t>(object);
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  for (std::ptrdiff_t offset = from; offset < to - 1; offset += line)
+    prefetch(reinterpret_cast<const void*>(address + offset));
+  prefetch(reinterpret_cast<const void*>(address + to - 1));
+  // NOLINTEND(performance-no-int-to-ptr)
+}
+
 /// What the deadline queue knows of an entry.
 class deadline_node : public list_hook<deadline_node> {
 public:
@@ -49,16 +61,10 @@ public:
   /// Takes the node out of its list, if it is in one.
   void leave() noexcept { unlink(); }
 
-  /// Starts loading this node, which may lie across two cache lines.
-  void prefetch() const noexcept {
-    detail::prefetch(this);
-    detail::prefetch(&slack_);
-  }
-
   /// Makes a later `leave` cheap.
   void prefetch_neighbours() const noexcept {
-    detail::prefetch(node_traits::get_next(this));
-    detail::prefetch(node_traits::get_previous(this));
+    prefetch(node_traits::get_next(this));
+    prefetch(node_traits::get_previous(this));
   }
 
 private:
@@ -70,6 +76,10 @@ private:
   time_point deadline_{};
   coarse_duration slack_{};
 };
+
+inline void prefetch(const deadline_node& node) noexcept {
+  prefetch(&node, 0, sizeof node);
+}
 
 using node_list = list_of<deadline_node>;
 

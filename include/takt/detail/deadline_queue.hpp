@@ -1,9 +1,9 @@
 #pragma once
 
-// A hierarchical timing wheel with exact order. It has no lock or clock, and never allocates.
+// A hierarchical timing wheel with exact order. It has no lock or clock, and cannot fail.
 //
-// Time is cut into ticks of about 4 us. A slot on level L spans 64^L ticks, and a node is filed on
-// the lowest level whose ring reaches its deadline. Slots move down one level at a time, and a
+// Time is cut into ticks of about 16 us. A slot on level L spans 256^L ticks, and a node is filed
+// on the lowest level whose ring reaches its deadline. Slots move down one level at a time, and a
 // lowest slot is sorted when its tick comes. Invariants:
 //
 //  - Every slot starts at or after `cursor_`. Nodes of earlier ticks are in `due_` or `strays_`.
@@ -14,6 +14,8 @@
 
 #include <takt/detail/tick_sort.hpp>
 #include <takt/detail/wheel.hpp>
+
+#include <boost/config.hpp>
 
 #include <algorithm>
 #include <array>
@@ -59,9 +61,9 @@ public:
     return &node;
   }
 
-  /// The node that is likely to come out after the next, if that is known.
-  [[nodiscard]] const deadline_node* peek() const noexcept {
-    return second_of(due_.begin(), due_.end());
+  /// The two nodes that are likely to come out next. Either is null if it is not known.
+  [[nodiscard]] std::array<const deadline_node*, 2> upcoming() const noexcept {
+    return {due_.empty() ? nullptr : &due_.front(), second_of(due_.begin(), due_.end())};
   }
 
   /// Does a bounded piece of work. Returns false if nothing is due and nothing is left to do.
@@ -146,9 +148,12 @@ private:
 
   static constexpr unsigned level_bits = wheel::level_bits;
   static constexpr tick no_tick = wheel::none;
+  static_assert((wheel::ring_size << (wheel::level_count - 1) * level_bits) >> (63 - tick_bits) !=
+                    0,
+                "the highest ring reaches every deadline");
   static constexpr int piece = 64;
   static constexpr std::uint64_t handful = 4;
-  static constexpr std::uint32_t crowd = 1024;
+  static constexpr std::uint64_t crowd = 1024;
   static constexpr duration lead_per_node{512}; // Ample for moving a node down.
   static constexpr duration time_per_node{256}; // About what running a small task takes.
 
@@ -196,7 +201,7 @@ private:
 
   // When a crowded slot starts to move down: early enough to finish, but not before it fits below.
   time_point preparation_time(place where) noexcept {
-    const auto filed = std::min<std::uint64_t>(slots_[where].filed, 1U << 31);
+    const std::uint64_t filed = slots_[where].filed;
     if (where.level == 0 || filed < crowd)
       return never;
     return std::max(time_of(where.previous().start()),
@@ -238,11 +243,10 @@ private:
   }
 
   BOOST_FORCEINLINE wheel_slot& occupy(place where) noexcept {
-    if (!slots_.is_in_use(where)) [[unlikely]] {
-      floor_ = std::min(floor_, where.start());
-      slots_.renew(where);
-    }
-    return slots_[where];
+    if (wheel_slot* const slot = slots_.in_use(where)) [[likely]]
+      return *slot;
+    floor_ = std::min(floor_, where.start());
+    return slots_.renew(where);
   }
 
   // Nodes that are bound for one slot below share a lane.
@@ -261,7 +265,7 @@ private:
         deadline_node& node = lane.back();
         lane.pop_back();
         if (const deadline_node* after_next = second_of(lane.rbegin(), lane.rend()))
-          after_next->prefetch(); // Popping the next one will write to it.
+          prefetch(*after_next); // Popping the next one will write to it.
         lower_node(from, node);
       }
     }
@@ -276,21 +280,19 @@ private:
     slot.enter(node, lane_shift(where)).push_front(node);
   }
 
-  // Sorts a lowest slot, and some that follow if it is one of a crowd.
+  // Sorts a lowest slot. If it is one of a crowd, that also loads and sorts some that follow.
   BOOST_NOINLINE void sort_from(place first) noexcept {
     wheel_slot& slot = slots_[first];
-    if (slot.filed <= handful)
-      return insertion_sort(slot.nodes);
-    tick_sorter sorter;
-    for (place next = first; next; next = find(next.next())) {
-      if (!sorter.add(slots_[next].nodes, slots_[next].filed))
-        break;
-      slots_[next].sorted = true;
-    }
-    if (slot.sorted)
+    if (slot.filed <= handful) {
+      insertion_sort(slot.nodes);
+    } else if (slot.filed <= tick_sorter::most_nodes) {
+      tick_sorter sorter;
+      for (place next = first; next && sorter.add(slots_[next]); next = find(next.next()))
+        loaded_ = next.index + 1;
       sorter.sort();
-    else
+    } else if (!slot.sorted) {
       slot.nodes.sort(by_deadline);
+    }
   }
 
   // Moves lowest slots to `due_`: up to `last`, or to where a higher slot may start.
@@ -298,7 +300,7 @@ private:
     const tick end = std::min(last + 1, place{1, cursor_on(1).index + 1}.start());
     for (place next = first; next && budget > 0; next = slots_.find(next.next(), end)) {
       wheel_slot& slot = slots_[next];
-      if (!slot.sorted)
+      if (!slot.sorted || (slot.filed > handful && next.index >= loaded_))
         sort_from(next);
       budget -= static_cast<int>(std::min<std::uint64_t>(slot.filed, piece));
       add_due_limit(slot.bounds.limit);
@@ -321,6 +323,7 @@ private:
 
   tick cursor_ = 0;
   tick floor_ = no_tick; // No slot starts before this.
+  tick loaded_ = 0;      // Slots before this have been through a `tick_sorter`.
   node_list due_;        // Sorted.
   node_list strays_;     // Belong in `due_`, but came out of order.
   time_point due_limit_ = never;

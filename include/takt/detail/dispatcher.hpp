@@ -46,12 +46,11 @@ public:
       alarm_.stand_down();
   }
   [[nodiscard]] bool is_held() const noexcept { return holds_ != 0; }
+  [[nodiscard]] bool is_held_once() const noexcept { return holds_ == 1; }
 
   /// Queues an entry that is in no list. Returns false if memory ran out before the first hold was
   /// secured; with an earlier hold in place it cannot fail.
-  bool enqueue(entry& item, time_point now) noexcept { return enqueue_inline(item, now); }
-
-  BOOST_FORCEINLINE bool enqueue_inline(entry& item, time_point now) noexcept {
+  bool enqueue(entry& item, time_point now) noexcept {
     const time_point limit = queue_.insert(item, now);
     if (crew_)
       crew_->keep_one_free();
@@ -88,6 +87,15 @@ public:
       item.settle(current, lock);
     }
     current.unlink();
+  }
+
+  /// For a large entry, whose neighbours are likely to be large too: loads them while it runs.
+  void prefetch_upcoming() const noexcept {
+    const auto [next, after_next] = queue_.upcoming();
+    if (next)
+      static_cast<const entry*>(next)->prefetch_parts();
+    if (after_next) // With what was allocated after it, which for a series is its strand.
+      prefetch(after_next, 0, 256);
   }
 
   /// Must precede user code in a turn: lets another thread take over, should that code block.
@@ -189,8 +197,6 @@ private:
       if (!due)
         due = queue_.pop(current.now);
       if (due) {
-        if (const deadline_node* next = queue_.peek())
-          static_cast<const entry*>(next)->prefetch_parts();
         static_cast<entry*>(due)->expire(current);
       } else { // Between pieces of bookkeeping, other threads get the lock and entries come due.
         current.lock.unlock();

@@ -45,8 +45,7 @@ public:
       throw std::invalid_argument("takt: executor is empty");
     if (options.max_pending == std::size_t{0})
       throw std::invalid_argument("takt: max_pending must be at least 1");
-    std::shared_ptr<engine> self{
-        new engine(std::move(executor), std::move(clock), std::move(options))};
+    const auto self = share(new engine(std::move(executor), std::move(clock), std::move(options)));
     self->self_ = self;
     engine_ptr user{self.get()};
     auto lock = self->lock();
@@ -173,7 +172,7 @@ public:
 
   list_of<attachment> attachments;
 
-  void context_closing(asio::execution_context& context) noexcept override {
+  void context_closing(asio::execution_context& context) noexcept {
     auto lock = this->lock();
     watched_.forget(context);
     if (&context == context_)
@@ -213,6 +212,7 @@ private:
   engine(asio::any_io_executor executor, clock_source clock, scheduler_options options)
       : dispatcher(std::move(executor), std::move(clock),
                    options.max_slack.not_negative("max_slack")),
+        context_listener(this),
         random(this->clock().is_simulated() ? 0 : entropy()),
         max_pending_(options.max_pending.value_or(std::numeric_limits<std::size_t>::max())),
         keep_delayed_(options.run_delayed_after_shutdown),

@@ -62,7 +62,7 @@ public:
   /// Its deadline has come, and it is in no list.
   virtual void expire(turn& current) = 0;
 
-  /// Starts loading what `expire` will touch.
+  /// Starts loading the other objects that `expire` will touch.
   virtual void prefetch_parts() const noexcept {}
 
   /// May call `join`, and must move no other entry.

@@ -29,16 +29,15 @@ public:
     return setup_->context ? setup_->executor : engine_->executor();
   }
 
-  // It was allocated between its options and its strand, so those are usually next to it.
+  // A scope's strand is usually allocated just before it.
   void prefetch_parts() const noexcept final {
-    const auto address = reinterpret_cast<std::uintptr_t>(this);
-    for (std::uintptr_t line = address - 144; line < address + 320; line += 64)
-      detail::prefetch(reinterpret_cast<const void*>(line)); // NOLINT(performance-no-int-to-ptr)
+    prefetch(setup_.get(), is_periodic() ? 16 : -112, 112);
   }
 
   void expire(turn& current) override {
     if (phase_ != phase::queued && phase_ != phase::running)
       return;
+    engine_->prefetch_upcoming();
     engine_->cover(current, is_periodic());
     if (phase_ == phase::running) {
       engine& owner = *engine_; // The task may end while it is being asked to.
@@ -57,7 +56,9 @@ public:
 
 protected:
   explicit job(setup_ptr setup) noexcept
-      : task_base(setup->get_engine()), setup_(std::move(setup)) {}
+      : task_base(setup->get_engine()),
+        setup_(std::move(setup)),
+        has_jitter_(setup_->jitter() != duration{}) {}
 
   /// Null unless the task needs a strand.
   [[nodiscard]] virtual task_setup::strand_maker strand_maker() const noexcept { return nullptr; }
@@ -122,8 +123,7 @@ protected:
   }
 
   [[nodiscard]] time_point with_jitter(time_point due) const noexcept {
-    const duration most = setup_->jitter();
-    return most == duration{} ? due : saturating_add(due, engine_->random.up_to(most));
+    return has_jitter_ ? saturating_add(due, engine_->random.up_to(setup_->jitter())) : due;
   }
 
   void pass_on_stop() noexcept {
@@ -253,7 +253,8 @@ private:
   }
 
   std::stop_source stop_source_{std::nostopstate};
-  std::uint64_t runs_ = 0;
+  std::uint64_t runs_ : 63 = 0;
+  std::uint64_t has_jitter_ : 1; // Saves `reschedule` a cache miss.
 };
 
 } // namespace takt::detail

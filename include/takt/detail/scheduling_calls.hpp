@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/admission.hpp>
 #include <takt/detail/callable_task.hpp>
 #include <takt/detail/coroutine_task.hpp>
 #include <takt/detail/retry_job.hpp>
@@ -113,12 +114,6 @@ private:
   friend Self;
   scheduling_calls() = default;
 
-  struct timing {
-    time_point now;
-    time_point due;
-    duration wait;
-  };
-
   Self& self() noexcept { return static_cast<Self&>(*this); }
 
   timing after(time_span delay, const char* argument) {
@@ -170,10 +165,10 @@ private:
                           scope);
   }
 
-  template <class R, class Task>
-  static task<R> admit(timing when, Task* created) {
+  template <class R>
+  static task<R> admit(timing when, task_base* created) {
     task<R> handle{task_ptr{created, false}};
-    created->template admit<!std::derived_from<Task, job>>(when.due, when.wait, when.now);
+    admission::admit(*created, when);
     return handle;
   }
 };

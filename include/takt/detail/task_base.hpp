@@ -4,12 +4,11 @@
 #include <takt/detail/task_record.hpp>
 
 #include <exception>
-#include <optional>
 #include <utility>
 
 namespace takt::detail {
 
-/// How a task is admitted, moved, cancelled and run. A plain one-shot is this and its callable: 56
+/// How a task is moved, cancelled and run. A plain one-shot is this and its callable: 56
 /// bytes with 8 of captures. What other tasks need is added by the classes that derive from it.
 class task_base : public task_record {
 public:
@@ -17,32 +16,18 @@ public:
 
   // For handles. These take the lock.
 
-  /// Accepts or rejects a new task. If this throws, nothing has been scheduled.
-  template <bool IsPlain>
-  void admit(time_point due, duration wait, time_point now) {
-    guard lock = engine_->lock();
-    try {
-      if (!engine_->refusal() && accept<IsPlain>(due, wait, now)) [[likely]]
-        return;
-    } catch (...) {
-      refuse();
-      withdraw(lock);
-      throw;
-    }
-    reject(lock);
-  }
-
   bool cancel() noexcept {
     guard lock = engine_->lock();
     if (phase_ != phase::queued || !is_inert_ || engine_->is_large())
       return cancel_any(lock);
-    leave();
+    leave(); // The usual case, kept apart so that it pays for no other.
     cancel_between_runs(lock);
     return true;
   }
 
   bool reschedule(duration delay) noexcept {
-    prefetch(); // Reading the clock waits for earlier loads, so the task is not touched before it.
+    // A clock read waits for earlier loads. So the task is only asked for, and arrives meanwhile.
+    prefetch(this, 0, 96);
     const time_point real = std::chrono::steady_clock::now();
     const time_point now = engine_->clock().now(real);
     const guard lock = engine_->lock();
@@ -147,7 +132,7 @@ protected:
     return engine_->context();
   }
   /// Takes what an unfinished task holds, and sets the first deadline. False rejects the task.
-  BOOST_FORCEINLINE virtual bool enlist(time_point due, duration wait) {
+  virtual bool enlist(time_point due, duration wait) {
     if (wait != duration{})
       engine_->prepare_timer();
     set_deadline(due, engine_->slack_for(wait));
@@ -262,33 +247,7 @@ protected:
   }
 
 private:
-  template <bool IsPlain>
-  BOOST_FORCEINLINE bool accept(time_point due, duration wait, time_point now) {
-    if (engine_->threads())
-      engine_->threads()->work_arrived();
-    if (!(IsPlain ? task_base::enlist(due, wait) : enlist(due, wait)))
-      return false;
-    engine_->hold();
-    if (!engine_->enqueue_inline(*this, now)) [[unlikely]] {
-      leave();
-      retire();
-      engine_->let_go();
-      throw std::bad_alloc{};
-    }
-    engine_->task_accepted();
-    return true;
-  }
-
-  BOOST_NOINLINE void reject(guard& lock) {
-    const rejection why = engine_->refusal().value_or(rejection::shut_down);
-    engine_->counts.rejected();
-    const hooks_ptr hooks = engine_->hooks();
-    refuse();
-    withdraw(lock);
-    if (!hooks || !hooks->on_rejected)
-      throw rejected_error{why};
-    hooks->on_rejected(rejected_error{why});
-  }
+  friend class admission;
 
   // Returns unlocked.
   BOOST_NOINLINE bool cancel_any(guard& lock) noexcept {

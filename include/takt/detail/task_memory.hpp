@@ -2,6 +2,8 @@
 
 #include <takt/detail/block_pool.hpp>
 
+#include <boost/config.hpp>
+
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -11,7 +13,8 @@ namespace takt::detail {
 
 /// Where the tasks of one engine live. Thread-safe.
 ///
-/// A task that ends is often replaced at once, so one small block is kept back from the heap.
+/// A task that ends is often replaced at once, so one small block is kept back for the next.
+/// While there are very many tasks, the smallest come from a pool.
 class task_memory {
 public:
   static constexpr std::size_t pool_threshold = 65536;

@@ -7,12 +7,13 @@
 #include <takt/detail/run.hpp>
 #include <takt/detail/task_status.hpp>
 
+#include <boost/config.hpp>
+
 #include <cstdint>
 #include <exception>
-#include <memory>
+#include <new>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 

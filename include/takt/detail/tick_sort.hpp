@@ -2,7 +2,7 @@
 
 // Puts the nodes of a tick in deadline order. Ties keep their order.
 
-#include <takt/detail/deadline_node.hpp>
+#include <takt/detail/wheel_slot.hpp>
 
 #include <array>
 #include <cstddef>
@@ -31,18 +31,22 @@ inline void insertion_sort(node_list& nodes) noexcept {
 /// overlap, and a radix sort has no branch to mispredict.
 class tick_sorter {
 public:
-  /// Returns false if there is no room for `nodes`, which are no more than `bound`.
-  bool add(node_list& nodes, std::uint64_t bound) noexcept {
-    if (list_count_ == lists_.size() || bound > room_)
+  static constexpr std::size_t most_nodes = 1024;
+
+  /// Takes a lowest slot that is not empty, and marks it sorted. Returns false if there is no room.
+  bool add(wheel_slot& slot) noexcept {
+    if (list_count_ == lists_.size() || slot.filed > room_)
       return false;
-    room_ -= bound;
-    lists_[list_count_++] = &nodes;
+    room_ -= slot.filed;
+    lists_[list_count_++] = &slot.nodes;
+    is_in_order_ &= std::exchange(slot.sorted, true);
     return true;
   }
 
-  /// No list may be empty.
   void sort() noexcept {
     const std::size_t count = gather();
+    if (is_in_order_) // The walk has still loaded them.
+      return;
     for (std::size_t pass = 0; pass < 2; ++pass) {
       std::uint16_t total = 0;
       for (std::uint16_t& place : places_[pass])
@@ -59,7 +63,6 @@ public:
 
 private:
   static constexpr std::size_t most_lists = 16;
-  static constexpr std::size_t most_nodes = 1024;
   static constexpr unsigned digit_bits = tick_bits / 2;
   static constexpr unsigned radix = 1U << digit_bits;
 
@@ -84,7 +87,7 @@ private:
         if (walks[i].next == lists_[walks[i].list]->end())
           walks[i] = walks[--left];
         else
-          walks[i].next->prefetch();
+          prefetch(*walks[i].next);
       }
     }
     return count;
@@ -102,6 +105,7 @@ private:
                         {low, high}};
   }
 
+  bool is_in_order_ = true;
   std::size_t list_count_ = 0;
   std::uint64_t room_ = most_nodes;
   std::array<std::array<std::uint16_t, radix>, 2> places_{};

@@ -10,10 +10,27 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
-#include <optional>
 #include <utility>
 
 namespace takt::detail {
+
+/// A hold on an engine, given up on destruction, which takes the lock.
+class lingering_hold {
+public:
+  /// `held` may be null.
+  explicit lingering_hold(engine_ptr held) noexcept : held_(std::move(held)) {}
+  lingering_hold(const lingering_hold&) = delete;
+
+  ~lingering_hold() {
+    if (!held_)
+      return;
+    const guard lock = held_->lock();
+    held_->let_go();
+  }
+
+private:
+  engine_ptr held_;
+};
 
 /// Emits terminal cancellation on an operation's executor when its time is up.
 class operation_timeout final : public entry,
@@ -52,8 +69,19 @@ public:
   /// The operation is over. Takes the lock.
   void finish() noexcept {
     const guard lock = engine_->lock();
-    executor_ = nullptr;
-    stop_waiting();
+    end();
+  }
+
+  /// Like `finish`, before an upcall. One on the engine's own context keeps that running anyway, so
+  /// the timer may stay set for the next operation, which saves a lone one two system calls.
+  [[nodiscard]] lingering_hold finish_for_upcall() noexcept {
+    const guard lock = engine_->lock();
+    const bool lingers =
+        is_waiting_ && engine_->is_held_once() && &context_of(executor_) == engine_->context();
+    if (lingers)
+      engine_->hold();
+    end();
+    return lingering_hold{lingers ? engine_ : nullptr};
   }
 
   void expire(turn& /*current*/) override { fire(); }
@@ -67,6 +95,11 @@ public:
   void settle(const sweep& /*current*/, guard& /*lock*/) noexcept override { fire(); }
 
 private:
+  void end() noexcept {
+    executor_ = nullptr;
+    stop_waiting();
+  }
+
   void stop_waiting() noexcept {
     leave();
     if (std::exchange(is_waiting_, false))
@@ -108,7 +141,11 @@ public:
           [timeout = timeout_](asio::cancellation_type type) { timeout->signal.emit(type); });
   }
   timeout_handler(timeout_handler&&) noexcept = default;
-  ~timeout_handler() { finish(); }
+
+  ~timeout_handler() {
+    if (timeout_)
+      timeout_->finish();
+  }
 
   [[nodiscard]] const Handler& get() const noexcept { return handler_; }
   [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept {
@@ -119,16 +156,11 @@ public:
   void operator()(Args&&... args) {
     if (auto outer = asio::get_associated_cancellation_slot(handler_); outer.is_connected())
       outer.clear();
-    finish();
+    const lingering_hold hold = std::exchange(timeout_, nullptr)->finish_for_upcall();
     std::move(handler_)(std::forward<Args>(args)...);
   }
 
 private:
-  void finish() noexcept {
-    if (const auto timeout = std::move(timeout_))
-      timeout->finish();
-  }
-
   Handler handler_;
   boost::intrusive_ptr<operation_timeout> timeout_;
 };

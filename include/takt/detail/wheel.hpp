@@ -2,16 +2,19 @@
 
 #include <takt/detail/wheel_slot.hpp>
 
+#include <boost/config.hpp>
+
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 namespace takt::detail {
 
-/// Rings of slots, each addressed by an ever-growing index, with bitmaps that skip empty time. A
-/// slot exists only while its bit is set, so a small scheduler touches little memory.
+/// Rings of slots, each addressed by an ever-growing index, with bitmaps that skip empty time. The
+/// slots in use are packed together, so a small scheduler touches little memory.
 class wheel {
 public:
   static constexpr unsigned level_count = 6;
@@ -42,23 +45,32 @@ public:
   }
 
   /// A slot that `find` has returned.
-  wheel_slot& operator[](place where) noexcept { return slots_[position(where)].slot; }
+  wheel_slot& operator[](place where) noexcept { return rooms_[room_of_[position(where)]].slot; }
 
-  /// False for a slot that does not exist, or a small one whose nodes have all left.
-  [[nodiscard]] BOOST_FORCEINLINE bool is_in_use(place where) noexcept {
-    return (word(where) & bit(where)) != 0 &&
-           ((*this)[where].is_spread() || !(*this)[where].empty());
+  /// Null for a slot that does not exist, or a small one whose nodes have all left.
+  [[nodiscard]] BOOST_FORCEINLINE wheel_slot* in_use(place where) noexcept {
+    if (room_of_[position(where)] == no_room)
+      return nullptr;
+    wheel_slot& slot = (*this)[where];
+    return slot.is_spread() || !slot.empty() ? &slot : nullptr;
   }
 
   /// Starts afresh a slot that is not in use.
-  void renew(place where) noexcept {
-    word(where) |= bit(where);
-    used_words_ |= word_bit(where);
-    std::construct_at(&(*this)[where]);
+  wheel_slot& renew(place where) noexcept {
+    room_number& number = room_of_[position(where)];
+    if (number == no_room) {
+      number = free_room_ == no_room ? ++last_room_
+                                     : std::exchange(free_room_, rooms_[free_room_].next_free);
+      word(where) |= bit(where);
+      used_words_ |= word_bit(where);
+    }
+    return *std::construct_at(&rooms_[number].slot);
   }
 
   void vacate(place where) noexcept {
-    std::destroy_at(&(*this)[where]);
+    const room_number number = std::exchange(room_of_[position(where)], no_room);
+    std::destroy_at(&rooms_[number].slot);
+    rooms_[number].next_free = std::exchange(free_room_, number);
     if ((word(where) &= ~bit(where)) == 0)
       used_words_ &= ~word_bit(where);
   }
@@ -88,11 +100,16 @@ public:
 
 private:
   static constexpr unsigned ring_words = ring_size / 64;
+  static constexpr std::size_t slot_count = level_count * ring_size;
 
-  union storage {
-    storage() noexcept {}  // NOLINT(modernize-use-equals-default): that would delete it
-    ~storage() noexcept {} // NOLINT(modernize-use-equals-default)
+  using room_number = std::uint16_t;
+  static constexpr room_number no_room = 0;
+
+  union room {
+    room() noexcept {}  // NOLINT(modernize-use-equals-default): that would delete it
+    ~room() noexcept {} // NOLINT(modernize-use-equals-default)
     wheel_slot slot;
+    room_number next_free;
   };
 
   static std::size_t position(place where) noexcept {
@@ -110,8 +127,11 @@ private:
   }
 
   std::uint64_t used_words_ = 0; // Those of `occupied_` that are not zero.
-  std::array<std::uint64_t, std::size_t{level_count} * ring_words> occupied_{};
-  std::array<storage, level_count * ring_size> slots_;
+  room_number free_room_ = no_room;
+  room_number last_room_ = no_room; // Later ones have never been touched.
+  std::array<std::uint64_t, slot_count / 64> occupied_{};
+  std::array<room_number, slot_count> room_of_{};
+  std::array<room, slot_count + 1> rooms_;
 };
 
 } // namespace takt::detail

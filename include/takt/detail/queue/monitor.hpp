@@ -71,7 +71,7 @@ public:
   /// Holds the lock. Every other public member needs it, unless it says otherwise.
   using guard = std::unique_lock<monitor>;
 
-  explicit monitor(std::size_t limit) noexcept : capacity(limit) {}
+  explicit monitor(std::size_t limit) noexcept : context_listener(this), capacity(limit) {}
 
   void open(asio::any_io_executor executor) {
     alarm_.open(executor);
@@ -188,6 +188,8 @@ public:
   bool abandoned = false;
 
 private:
+  friend context_listener;
+
   struct place_in_line {
     explicit place_in_line(waiting_line& joined) noexcept : line(joined) { line.join(self); }
     place_in_line(const place_in_line&) = delete;
@@ -295,7 +297,7 @@ private:
     mail.close();
   }
 
-  void context_closing(asio::execution_context& context) noexcept override {
+  void context_closing(asio::execution_context& context) noexcept {
     waiter_list<async_waiter> doomed;
     guard held{*this};
     mail.evict(context, takers.calls, doomed);
