@@ -197,17 +197,25 @@ BOOST_AUTO_TEST_CASE(the_last_handler_lets_run_return_even_if_it_throws) {
   BOOST_TEST(context.stopped());
 }
 
-BOOST_AUTO_TEST_CASE(a_handler_on_another_context_does_not_keep_the_schedulers_running) {
+BOOST_AUTO_TEST_CASE(a_handler_that_runs_elsewhere_does_not_keep_the_schedulers_context_running) {
   asio::io_context home;
-  asio::io_context other;
   const takt::scheduler real{home.get_executor()};
-  bool ran_dry = false;
-  asio::post(other, real.cancel_after(1h, [&] {
+  int ran_dry = 0;
+  const auto check = [&](auto... /*error*/) {
+    home.restart();
     home.poll();
-    ran_dry = home.stopped();
-  }));
+    ran_dry += home.stopped() ? 1 : 0;
+  };
+
+  asio::io_context other;
+  asio::post(other, real.cancel_after(1h, check));
   other.run();
-  BOOST_TEST(ran_dry);
+  BOOST_TEST(ran_dry == 1);
+
+  probe without_executor;
+  without_executor.start(real.cancel_after(1h, check));
+  without_executor.finish();
+  BOOST_TEST(ran_dry == 2);
 }
 
 BOOST_AUTO_TEST_CASE(it_keeps_its_deadline_after_shutdown) {

@@ -136,6 +136,7 @@ BOOST_FIXTURE_TEST_CASE(a_crowd_is_moved_and_run_in_order_with_no_memory_to_be_h
   std::vector<takt::task<>> tasks;
   std::vector<int> order;
   constexpr int count = 600; // Enough for a slot to ask for lanes.
+  tasks.reserve(count);
   order.reserve(count);
   for (int i = 0; i < count; ++i)
     tasks.push_back(scheduler.schedule(1s, job{[&order, i] { order.push_back(i); }}));

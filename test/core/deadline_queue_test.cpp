@@ -244,6 +244,24 @@ BOOST_AUTO_TEST_CASE(a_node_that_joins_a_tick_after_it_was_sorted_finds_its_plac
   BOOST_TEST(m.sorted.empty());
 }
 
+// As under virtual time, when each task submits another and one more waits just after them.
+BOOST_AUTO_TEST_CASE(nodes_that_keep_joining_a_due_tick_go_behind_their_ties) {
+  model m{50};
+  m.now = time_point{duration{std::int64_t{1} << 50}} + 5us;
+  m.insert(m.nodes[0], m.now + 1us);
+  for (node& item : m.nodes)
+    if (!item.is_linked())
+      m.insert(item, m.now);
+  m.queue.advance(m.now);
+  for (int step = 0; step < 500; ++step) {
+    node* const item = m.pop();
+    BOOST_REQUIRE(item);
+    m.insert(*item, step % 70 == 0 ? m.now - 1us : m.now);
+    BOOST_CHECK(m.wake() <= m.now);
+  }
+  BOOST_TEST(m.drain() == m.nodes.size() - 1);
+}
+
 BOOST_AUTO_TEST_CASE(every_slot_of_the_wheel_can_be_in_use_at_once_and_then_again) {
   using takt::detail::wheel;
   const auto slots = std::make_unique<wheel>();

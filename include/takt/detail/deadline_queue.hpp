@@ -21,6 +21,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <iterator>
 
 namespace takt::detail {
 
@@ -66,7 +67,8 @@ public:
     return {due_.empty() ? nullptr : &due_.front(), second_of(due_.begin(), due_.end())};
   }
 
-  /// Does a bounded piece of work. Returns false if nothing is due and nothing is left to do.
+  /// For when `pop` has nothing: does a bounded piece of work. Returns false if nothing is due and
+  /// nothing is left to do.
   bool advance(time_point now) noexcept {
     merge_strays();
     int budget = piece;
@@ -159,7 +161,7 @@ private:
 
   template <class Iterator>
   static const deadline_node* second_of(Iterator first, Iterator last) noexcept {
-    return first == last || ++first == last ? nullptr : &*first;
+    return first == last || std::next(first) == last ? nullptr : &*std::next(first);
   }
 
   static tick tick_of(time_point time) noexcept {
@@ -238,8 +240,10 @@ private:
 
   void file_as_due(deadline_node& node) noexcept {
     add_due_limit(node.limit());
-    const bool in_order = strays_.empty() && (due_.empty() || !by_deadline(node, due_.back()));
-    (in_order ? due_ : strays_).push_back(node);
+    if (strays_.empty() && (due_.empty() || !by_deadline(node, due_.back())))
+      return due_.push_back(node);
+    first_stray_ = strays_.empty() ? node.deadline() : std::min(first_stray_, node.deadline());
+    strays_.push_back(node);
   }
 
   BOOST_FORCEINLINE wheel_slot& occupy(place where) noexcept {
@@ -314,18 +318,20 @@ private:
     due_limit_ = due_.empty() && strays_.empty() ? limit : std::min(due_limit_, limit);
   }
 
+  // Merging walks `due_`, so it waits until a stray may be the next to come out.
   void merge_strays() noexcept {
-    if (strays_.empty()) [[likely]]
+    if (strays_.empty() || (!due_.empty() && due_.front().deadline() <= first_stray_)) [[likely]]
       return;
     strays_.sort(by_deadline);
     due_.merge(strays_, by_deadline);
   }
 
   tick cursor_ = 0;
-  tick floor_ = no_tick; // No slot starts before this.
-  tick loaded_ = 0;      // Slots before this have been through a `tick_sorter`.
-  node_list due_;        // Sorted.
-  node_list strays_;     // Belong in `due_`, but came out of order.
+  tick floor_ = no_tick;   // No slot starts before this.
+  tick loaded_ = 0;        // Slots before this have been through a `tick_sorter`.
+  node_list due_;          // Sorted.
+  node_list strays_;       // Belong in `due_`, but came out of order.
+  time_point first_stray_; // No stray is due before this.
   time_point due_limit_ = never;
   wheel slots_;
 };

@@ -41,6 +41,11 @@ inline bool is_inside_strand(const asio::any_io_executor& executor) {
   return test_strand(executor, [](const auto& strand) { return strand.running_in_this_thread(); });
 }
 
+inline bool is_inside_io_context(const asio::any_io_executor& executor) {
+  const auto* const io = executor.target<io_executor>();
+  return io && io->running_in_this_thread();
+}
+
 /// Unwraps the executor where it can: a strand over an erased one allocates on every post. Only a
 /// program that needs strands instantiates this.
 template <class AnyExecutor>

@@ -72,12 +72,12 @@ public:
     end();
   }
 
-  /// Like `finish`, before an upcall. One on the engine's own context keeps that running anyway, so
+  /// Like `finish`, before an upcall. One inside the engine's context keeps that running anyway, so
   /// the timer may stay set for the next operation, which saves a lone one two system calls.
   [[nodiscard]] lingering_hold finish_for_upcall() noexcept {
     const guard lock = engine_->lock();
     const bool lingers =
-        is_waiting_ && engine_->is_held_once() && &context_of(executor_) == engine_->context();
+        is_waiting_ && engine_->is_held_once() && is_inside_io_context(engine_->executor());
     if (lingers)
       engine_->hold();
     end();

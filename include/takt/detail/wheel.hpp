@@ -71,7 +71,8 @@ public:
     const room_number number = std::exchange(room_of_[position(where)], no_room);
     std::destroy_at(&rooms_[number].slot);
     rooms_[number].next_free = std::exchange(free_room_, number);
-    if ((word(where) &= ~bit(where)) == 0)
+    word(where) &= ~bit(where);
+    if (word(where) == 0)
       used_words_ &= ~word_bit(where);
   }
 

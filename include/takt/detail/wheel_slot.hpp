@@ -60,7 +60,7 @@ struct alignas(64) wheel_slot {
     return lanes ? lane_of(node, lane_shift) : nodes;
   }
 
-  node_list& lane_of(const deadline_node& node, unsigned lane_shift) const noexcept {
+  [[nodiscard]] node_list& lane_of(const deadline_node& node, unsigned lane_shift) const noexcept {
     const auto time = static_cast<std::uint64_t>(node.deadline().time_since_epoch().count());
     return (*lanes)[(time >> lane_shift) % lane_count];
   }
