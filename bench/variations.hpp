@@ -48,13 +48,8 @@ struct spread {
 /// Like `reset`, but as many deadlines move earlier as later.
 template <class Timers>
 void reset_either_way(trial how) {
-  const uniform deadline{far_ahead};
-  auto& timers = filled<Timers>(how.n, deadline);
-  dice random;
-  measure_operation(how, timers, [&] {
-    const std::size_t victim = random.below(how.n);
-    timers.reset(victim, deadline(random));
-  });
+  change_at_random<Timers, uniform>(
+      how, [](Timers& timers, std::size_t i, duration delay) { timers.reset(i, delay); });
 }
 
 /// Each thread has half of the slots, and both poll.

@@ -75,15 +75,22 @@ Timers& filled(std::size_t n, auto&& deadline, auto... extra) {
   return timers;
 }
 
-template <class Timers, class Deadlines = uniform>
-void churn(trial how) {
+/// Gives tasks picked at random new deadlines, through `change(timers, i, when)`.
+template <class Timers, class Deadlines>
+void change_at_random(trial how, auto change) {
   Deadlines deadline{far_ahead};
   auto& timers = filled<Timers>(how.n, deadline);
   dice random;
   measure_operation(how, timers, [&] {
     const std::size_t victim = random.below(how.n);
-    timers.replace(victim, deadline(random));
+    change(timers, victim, deadline(random));
   });
+}
+
+template <class Timers, class Deadlines = uniform>
+void churn(trial how) {
+  change_at_random<Timers, Deadlines>(
+      how, [](Timers& timers, std::size_t i, auto when) { timers.replace(i, when); });
 }
 
 template <class Timers>

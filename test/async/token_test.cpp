@@ -1,4 +1,5 @@
 #include "async_support.hpp"
+#include "support/counting_allocator.hpp"
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/bind_allocator.hpp>
@@ -159,36 +160,13 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_bound_executor_runs_the_handler, Operation, oper
   BOOST_TEST(other.stopped());
 }
 
-template <class T>
-struct counting_allocator {
-  using value_type = T;
-
-  explicit counting_allocator(int& counter) noexcept : live(&counter) {}
-  template <class U>
-  counting_allocator(const counting_allocator<U>& other) noexcept : live(other.live) {}
-
-  T* allocate(std::size_t count) {
-    ++*live;
-    return std::allocator<T>{}.allocate(count);
-  }
-
-  void deallocate(T* block, std::size_t count) noexcept {
-    --*live;
-    std::allocator<T>{}.deallocate(block, count);
-  }
-
-  bool operator==(const counting_allocator&) const = default;
-
-  int* live;
-};
-
 BOOST_AUTO_TEST_CASE_TEMPLATE(bound_memory_is_used_and_freed_before_the_handler, Operation,
                               operations) {
   check_both_endings<Operation>([](Operation& with, completion& done) {
-    int live = 0;
-    done.then = [&live] { BOOST_TEST(live == 0); };
-    with.start(asio::bind_allocator(counting_allocator<void>{live}, with.into(done)));
-    BOOST_TEST(live > 0);
+    takt_test::allocations log;
+    done.then = [&log] { BOOST_TEST(log.live == 0); };
+    with.start(asio::bind_allocator(takt_test::counting_allocator<void>{log}, with.into(done)));
+    BOOST_TEST(log.live > 0);
     with.time.advance(1h);
   });
 }

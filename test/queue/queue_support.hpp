@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/counting_allocator.hpp"
+
 #include <takt/blocking_queue.hpp>
 #include <takt/delay_queue.hpp>
 
@@ -22,6 +24,8 @@ namespace queue_support {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using boost::system::error_code;
+using takt_test::allocations;
+using takt_test::counting_allocator;
 
 // Most tests use these few types, to keep the build short.
 using item = std::unique_ptr<int>;
@@ -79,38 +83,6 @@ struct probe {
   asio::cancellation_signal signal;
   std::optional<error_code> error;
   int value = 0;
-};
-
-struct allocations {
-  int made = 0;
-  int live = 0;
-  bool refuse = false;
-};
-
-template <class T>
-struct counting_allocator {
-  using value_type = T;
-
-  explicit counting_allocator(allocations& record) noexcept : log(&record) {}
-  template <class U>
-  counting_allocator(const counting_allocator<U>& other) noexcept : log(other.log) {}
-
-  T* allocate(std::size_t count) {
-    if (log->refuse)
-      throw std::bad_alloc{};
-    ++log->made;
-    ++log->live;
-    return std::allocator<T>{}.allocate(count);
-  }
-
-  void deallocate(T* block, std::size_t count) noexcept {
-    --log->live;
-    std::allocator<T>{}.deallocate(block, count);
-  }
-
-  bool operator==(const counting_allocator&) const = default;
-
-  allocations* log;
 };
 
 } // namespace queue_support
