@@ -5,11 +5,11 @@
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/strand.hpp>
 
-#include <algorithm>
+#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 namespace takt::detail {
 
@@ -39,6 +39,41 @@ private:
   void (*on_closing_)(context_listener&, asio::execution_context&) noexcept;
 };
 
+/// The listeners of one service. They share it, so that they can leave after the service has gone.
+struct listener_list {
+  std::mutex mutex;
+  std::list<std::weak_ptr<context_listener>> members;
+  bool closed = false;
+};
+
+/// Keeps a listener in a `listener_list` until either ends.
+class subscription {
+public:
+  subscription(std::shared_ptr<listener_list> list, std::weak_ptr<context_listener> listener) {
+    const std::lock_guard lock{list->mutex};
+    if (list->closed)
+      return;
+    position_ = list->members.insert(list->members.end(), std::move(listener));
+    list_ = std::move(list);
+  }
+  subscription(const subscription&) = delete;
+
+  ~subscription() {
+    if (!list_)
+      return;
+    const std::lock_guard lock{list_->mutex};
+    if (!list_->closed)
+      list_->members.erase(position_);
+  }
+
+  /// False if it came too late.
+  explicit operator bool() const noexcept { return list_ != nullptr; }
+
+private:
+  std::shared_ptr<listener_list> list_;
+  std::list<std::weak_ptr<context_listener>>::iterator position_;
+};
+
 /// Tells listeners that its context is being destroyed.
 ///
 /// Services close newest first, and using one while it closes is a data race. So listeners must be
@@ -53,31 +88,18 @@ public:
     asio::use_service<asio::detail::strand_executor_service>(context);
   }
 
-  /// Returns false if it is too late.
-  bool add(std::weak_ptr<context_listener> listener) {
-    const std::lock_guard lock{mutex_};
-    if (closed_)
-      return false;
-    if (listeners_.size() == listeners_.capacity())
-      std::erase_if(listeners_, [](const auto& known) { return known.expired(); });
-    listeners_.push_back(std::move(listener));
-    return true;
-  }
+  const std::shared_ptr<listener_list> listeners = share(new listener_list);
 
 private:
   void shutdown() override {
-    std::unique_lock lock{mutex_};
-    closed_ = true;
-    const auto listeners = std::exchange(listeners_, {});
+    std::unique_lock lock{listeners->mutex};
+    listeners->closed = true;
+    const auto members = std::exchange(listeners->members, {});
     lock.unlock();
-    for (const auto& known : listeners)
+    for (const auto& known : members)
       if (const auto listener = known.lock())
         listener->notify(context());
   }
-
-  std::mutex mutex_;
-  std::vector<std::weak_ptr<context_listener>> listeners_;
-  bool closed_ = false;
 };
 
 /// The contexts that one listener has subscribed to. Guarded by the listener's lock.
@@ -86,19 +108,20 @@ public:
   /// Subscribes once. Returns false if `context` is already closing.
   template <class Group = void, class Listener>
   bool watch(asio::execution_context& context, const std::shared_ptr<Listener>& listener) {
-    if (std::find(contexts_.begin(), contexts_.end(), &context) != contexts_.end())
+    if (contexts_.contains(&context))
       return true;
-    if (!asio::use_service<context_watch_service<Group>>(context).add(listener))
-      return false;
-    contexts_.push_back(&context);
-    return true;
+    const auto& list = asio::use_service<context_watch_service<Group>>(context).listeners;
+    if (contexts_.try_emplace(&context, list, listener).first->second)
+      return true;
+    forget(context);
+    return false;
   }
 
   /// For `context_closing`: a later context may have the same address.
-  void forget(asio::execution_context& context) noexcept { std::erase(contexts_, &context); }
+  void forget(asio::execution_context& context) noexcept { contexts_.erase(&context); }
 
 private:
-  std::vector<asio::execution_context*> contexts_;
+  std::map<asio::execution_context*, subscription> contexts_;
 };
 
 } // namespace takt::detail

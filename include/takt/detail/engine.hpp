@@ -229,9 +229,7 @@ private:
   }
 
   // A second subscription, so as to be told before the timer's service closes.
-  bool watch_timer() override {
-    return asio::use_service<context_watch_service<engine>>(*context_).add(self_);
-  }
+  bool watch_timer() override { return timer_watched_.watch<engine>(*context_, self_); }
 
   void lose_context() noexcept {
     mode_ = mode::stopped;
@@ -269,6 +267,7 @@ private:
                              boost::intrusive::constant_time_size<false>>
       waiters_;
   watched_contexts watched_;
+  watched_contexts timer_watched_;
   std::shared_ptr<engine> self_; // Held for the intrusive users; contexts refer to it weakly.
 };
 
