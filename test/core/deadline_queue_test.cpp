@@ -51,6 +51,7 @@ struct model {
   void leave(node& item) {
     forget(item);
     item.leave();
+    queue.note_fall(sorted.size());
   }
 
   bool postpone(node& item, time_point deadline, duration slack = {}) {
@@ -72,6 +73,7 @@ struct model {
     expect(item->deadline() == (*sorted.begin())->deadline(), "the earliest comes out first");
     expect(item->postponed || item == *sorted.begin(), "ties come out in order of arrival");
     forget(*item);
+    queue.note_fall(sorted.size());
     return item;
   }
 
@@ -341,6 +343,25 @@ BOOST_AUTO_TEST_CASE(past_deadlines_in_any_order_come_out_sorted) {
     if (!item.is_linked())
       m.insert(item, m.now - m.span(45));
   BOOST_TEST(m.drain() == m.nodes.size());
+}
+
+BOOST_AUTO_TEST_CASE(overdue_nodes_that_come_and_go_in_any_order_come_out_sorted) {
+  for (const std::uint64_t distinct : {3U, 200U, 1'000'000U}) {
+    model m{1500, distinct};
+    m.insert(m.nodes.back(), m.now + 1h); // So that the wheel cannot turn back for them.
+    for (int step = 0; step < 6000; ++step) {
+      node& item = m.nodes[m.below(m.nodes.size() - 1)];
+      if (!item.is_linked())
+        m.insert(item, m.now - 1s - duration{m.below(distinct)});
+      else if (step % 2 == 0)
+        m.leave(item);
+      else
+        BOOST_REQUIRE(m.pop());
+      m.wake();
+    }
+    m.drain();
+    BOOST_TEST(m.sorted.size() == 1U);
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(postpone_moves_only_a_distant_node_and_only_later, model) {

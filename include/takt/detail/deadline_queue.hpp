@@ -6,12 +6,13 @@
 // on the lowest level whose ring reaches its deadline. Slots move down one level at a time, and a
 // lowest slot is sorted when its tick comes. Invariants:
 //
-//  - Every slot starts at or after `cursor_`. Nodes of earlier ticks are in `due_` or `strays_`.
+//  - Every slot starts at or after `cursor_`. Nodes of earlier ticks are in `due_`.
 //  - A ring spans two slots of the level above. So a crowded slot can move down ahead of its time,
 //    in pieces, instead of stalling everything when it starts.
 //  - Of two nodes with one deadline, the older is on the higher level or earlier in the same lane.
 //    So ties need no sequence number: new nodes join at the back, and lowered ones at the front.
 
+#include <takt/detail/sorted_runs.hpp>
 #include <takt/detail/tick_sort.hpp>
 #include <takt/detail/wheel.hpp>
 
@@ -20,6 +21,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <iterator>
 
@@ -54,23 +56,23 @@ public:
 
   /// Takes out the earliest node, if it is due and `advance` has reached it.
   deadline_node* pop(time_point now) noexcept {
-    merge_strays();
-    if (due_.empty() || due_.front().deadline() > now)
+    node_list& run = due_.earliest_run();
+    if (!starts_by(run, now))
       return nullptr;
-    deadline_node& node = due_.front();
-    due_.pop_front();
+    deadline_node& node = run.front();
+    run.pop_front();
     return &node;
   }
 
   /// The two nodes that are likely to come out next. Either is null if it is not known.
   [[nodiscard]] std::array<const deadline_node*, 2> upcoming() const noexcept {
-    return {due_.empty() ? nullptr : &due_.front(), second_of(due_.begin(), due_.end())};
+    const node_list& run = due_.newest_run();
+    return {run.empty() ? nullptr : &run.front(), second_of(run.begin(), run.end())};
   }
 
   /// For when `pop` has nothing: does a bounded piece of work. Returns false if nothing is due and
   /// nothing is left to do.
   bool advance(time_point now) noexcept {
-    merge_strays();
     int budget = piece;
     while (budget > 0) {
       const place first = first_place();
@@ -84,7 +86,7 @@ public:
       else
         lower(first, budget);
     }
-    if (budget <= 0 || (!due_.empty() && due_.front().deadline() <= now))
+    if (budget <= 0 || starts_by(due_.earliest_run(), now))
       return true;
     for (unsigned level = 1; level < slots_.height(); ++level) {
       const place next = slots_.find(cursor_on(level), cursor_on(level).index + 2);
@@ -98,12 +100,13 @@ public:
 
   /// A lone node is woken for exactly. Neighbours share a wake-up that none of them minds.
   forecast look_ahead() noexcept {
-    merge_strays();
     deadline_bounds all;
     time_point preparation = never;
     duration backlog{};
-    if (!due_.empty())
-      all = {due_.front().deadline(), due_.back().deadline(), due_limit_};
+    for (const node_list& run : due_.runs())
+      if (!run.empty())
+        all = {std::min(all.earliest, run.front().deadline()),
+               std::max(all.latest, run.back().deadline()), due_limit_};
     for_each_slot(all.limit, [&](place where, const deadline_bounds& bounds) {
       all.earliest = std::min(all.earliest, bounds.earliest);
       if (where.level <= 1) // Holding these must leave time to run them before a later limit.
@@ -125,13 +128,21 @@ public:
     return {all.earliest, std::min(preparation, crowded && last > all.earliest ? all.limit : last)};
   }
 
-  bool empty() noexcept { return due_.empty() && strays_.empty() && !first_place(); }
+  bool empty() noexcept { return due_.empty() && !first_place(); }
+
+  /// Nodes leave unannounced, so the owner reports each fall in their number, and the memory that a
+  /// burst took is freed. An estimate will do. Not to be called from `for_each`.
+  void note_fall(std::size_t nodes) noexcept {
+    peak_ = std::max(peak_, nodes);
+    if (peak_ >= wheel_slot::few && nodes < peak_ / 4) [[unlikely]]
+      shrink(nodes);
+  }
 
   /// Visits every node. The visitor may take out the node it is given, and no other.
   template <class Visitor>
   void for_each(Visitor visit) {
-    for_each_in(due_, visit);
-    for_each_in(strays_, visit);
+    for (node_list& run : due_.runs())
+      for_each_in(run, visit);
     for_each_slot(never, [&](place where, const deadline_bounds&) {
       for (node_list& lane : slots_[where])
         for_each_in(lane, visit);
@@ -162,6 +173,10 @@ private:
   template <class Iterator>
   static const deadline_node* second_of(Iterator first, Iterator last) noexcept {
     return first == last || std::next(first) == last ? nullptr : &*std::next(first);
+  }
+
+  static bool starts_by(const node_list& run, time_point time) noexcept {
+    return !run.empty() && run.front().deadline() <= time;
   }
 
   static tick tick_of(time_point time) noexcept {
@@ -201,6 +216,11 @@ private:
         visit(next, slots_[next].bounds);
   }
 
+  BOOST_NOINLINE void shrink(std::size_t nodes) noexcept {
+    peak_ = nodes;
+    for_each_slot(never, [this](place where, const deadline_bounds&) { slots_[where].shrink(); });
+  }
+
   // When a crowded slot starts to move down: early enough to finish, but not before it fits below.
   time_point preparation_time(place where) noexcept {
     const std::uint64_t filed = slots_[where].filed;
@@ -213,8 +233,8 @@ private:
 
   // Keeps the cursor near the present, so that a new node is filed as low as it can be.
   BOOST_NOINLINE void catch_up(time_point deadline, time_point now) noexcept {
-    if (floor_ == no_tick && due_.empty() && strays_.empty() && deadline < now)
-      cursor_ = 0; // More past deadlines may follow, and the wheel sorts better than `strays_`.
+    if (floor_ == no_tick && due_.empty() && deadline < now)
+      cursor_ = 0; // More past deadlines may follow, and the wheel sorts faster than `due_`.
     else
       cursor_ = std::max(cursor_, std::min(tick_of(std::min(now, deadline)), floor_));
   }
@@ -240,10 +260,7 @@ private:
 
   void file_as_due(deadline_node& node) noexcept {
     add_due_limit(node.limit());
-    if (strays_.empty() && (due_.empty() || !by_deadline(node, due_.back())))
-      return due_.push_back(node);
-    first_stray_ = strays_.empty() ? node.deadline() : std::min(first_stray_, node.deadline());
-    strays_.push_back(node);
+    due_.push(node);
   }
 
   BOOST_FORCEINLINE wheel_slot& occupy(place where) noexcept {
@@ -308,31 +325,22 @@ private:
         sort_from(next);
       budget -= static_cast<int>(std::min<std::uint64_t>(slot.filed, piece));
       add_due_limit(slot.bounds.limit);
-      due_.splice(due_.end(), slot.nodes);
+      due_.append(slot.nodes);
       slots_.vacate(next);
       floor_ = cursor_ = next.index + 1;
     }
   }
 
   void add_due_limit(time_point limit) noexcept {
-    due_limit_ = due_.empty() && strays_.empty() ? limit : std::min(due_limit_, limit);
-  }
-
-  // Merging walks `due_`, so it waits until a stray may be the next to come out.
-  void merge_strays() noexcept {
-    if (strays_.empty() || (!due_.empty() && due_.front().deadline() <= first_stray_)) [[likely]]
-      return;
-    strays_.sort(by_deadline);
-    due_.merge(strays_, by_deadline);
+    due_limit_ = due_.empty() ? limit : std::min(due_limit_, limit);
   }
 
   tick cursor_ = 0;
-  tick floor_ = no_tick;   // No slot starts before this.
-  tick loaded_ = 0;        // Slots before this have been through a `tick_sorter`.
-  node_list due_;          // Sorted.
-  node_list strays_;       // Belong in `due_`, but came out of order.
-  time_point first_stray_; // No stray is due before this.
+  tick floor_ = no_tick; // No slot starts before this.
+  tick loaded_ = 0;      // Slots before this have been through a `tick_sorter`.
+  std::size_t peak_ = 0; // The most nodes since the last `shrink`.
   time_point due_limit_ = never;
+  sorted_runs due_;
   wheel slots_;
 };
 

@@ -33,7 +33,7 @@ struct alignas(64) wheel_slot {
   static constexpr std::uint32_t few = 128;
 
   deadline_bounds bounds;
-  std::uint64_t filed = 0; ///< How many were ever added.
+  std::uint64_t filed = 0; ///< How many were added. A node that leaves is not counted off.
   bool sorted = true;      ///< Kept on the lowest level, which is never spread.
   node_list nodes;
   std::unique_ptr<std::array<node_list, lane_count>> lanes;
@@ -72,6 +72,21 @@ struct alignas(64) wheel_slot {
       node_list& lane = lane_of(nodes.front(), lane_shift);
       lane.splice(lane.end(), nodes, nodes.begin());
     }
+  }
+
+  /// Undoes `spread`, if there are no more nodes left than lanes.
+  void shrink() noexcept {
+    if (!lanes)
+      return;
+    std::size_t left = 0;
+    for (const node_list& lane : *lanes)
+      for (auto node = lane.begin(); node != lane.end(); ++node)
+        if (++left > lane_count)
+          return;
+    for (node_list& lane : *lanes)
+      nodes.splice(nodes.end(), lane);
+    lanes.reset();
+    filed = left;
   }
 };
 
