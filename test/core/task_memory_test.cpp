@@ -8,7 +8,13 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <random>
 #include <set>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
 
 BOOST_AUTO_TEST_SUITE(memory_of_tasks)
 
@@ -132,6 +138,54 @@ BOOST_AUTO_TEST_CASE(an_emptied_slab_is_carved_again_from_its_start) {
   BOOST_TEST(again == first);
   pool.deallocate(again);
 }
+
+#ifdef __linux__
+
+const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+
+void* page_of(void* block) {
+  return static_cast<std::byte*>(block) - address_of(block) % page_size;
+}
+
+bool is_resident(void* page) {
+  unsigned char state = 0;
+  return mincore(page, 1, &state) == 0 && (state & 1U) != 0;
+}
+
+BOOST_AUTO_TEST_CASE(survivors_keep_their_contents_and_little_more_than_their_own_pages) {
+  constexpr std::size_t slabs = 3;
+  for (const std::size_t stride : {50U, 300U, 5000U, 40'000U}) {
+    block_pool pool;
+    pool.set_in_use(stride % 200 == 0);
+    std::vector<void*> survivors;
+    std::set<void*> pages;
+    for (int burst = 0; burst < 2; ++burst) { // The second uses the pages that were given back.
+      std::vector<void*> others;
+      for (std::size_t i = 0; i < slabs * 32'000 - survivors.size(); ++i) {
+        void* const block = pool.allocate();
+        std::memcpy(block, static_cast<const void*>(&block), sizeof block);
+        pages.insert(page_of(block));
+        (i % stride == 0 ? survivors : others).push_back(block);
+      }
+      if (burst == 0)
+        std::ranges::shuffle(others, std::mt19937{1});
+      for (void* const block : others)
+        pool.deallocate(block);
+
+      std::set<void*> needed;
+      std::ranges::transform(survivors, std::inserter(needed, needed.end()), page_of);
+      const auto resident = static_cast<std::size_t>(std::ranges::count_if(pages, is_resident));
+      BOOST_TEST(resident <= 2 * needed.size() + 5 * slabs, resident << " pages at " << stride);
+    }
+    BOOST_TEST(std::ranges::all_of(survivors, [](void* block) {
+      return std::memcmp(block, static_cast<const void*>(&block), sizeof block) == 0;
+    }));
+    for (void* const block : survivors)
+      pool.deallocate(block);
+  }
+}
+
+#endif
 
 BOOST_FIXTURE_TEST_CASE(a_task_gives_its_block_back_however_it_ends, fixture) {
   for (std::size_t number = 0; number <= threshold; ++number)

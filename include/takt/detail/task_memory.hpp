@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/block_pool.hpp>
+#include <takt/detail/huge_page.hpp>
 
 #include <boost/config.hpp>
 
@@ -14,7 +15,8 @@ namespace takt::detail {
 /// Where the tasks of one engine live. Thread-safe.
 ///
 /// A task that ends is often replaced at once, so one small block is kept back for the next.
-/// While there are very many tasks, the smallest come from a pool.
+/// While there are very many tasks, the smallest come from a pool, on systems where that
+/// can give back single pages.
 class task_memory {
 public:
   static constexpr std::size_t pool_threshold = 65536;
@@ -30,7 +32,7 @@ public:
 
   /// Told the number of unfinished tasks as it changes, by one thread at a time.
   void note_rise(std::size_t tasks) noexcept {
-    if (tasks == pool_threshold) [[unlikely]]
+    if (huge_page::is_supported && tasks == pool_threshold) [[unlikely]]
       pool_.set_in_use(true);
   }
   void note_fall(std::size_t tasks) noexcept {
