@@ -1,8 +1,10 @@
 takt_add_test(queue
   async_test.cpp
   blocking_test.cpp
+  closing_test.cpp
   delay_test.cpp
   failure_test.cpp
+  large_test.cpp
   lifetime_test.cpp
   stress_test.cpp
   token_test.cpp)

@@ -95,6 +95,18 @@ BOOST_AUTO_TEST_CASE(looking_copies_and_so_does_inserting_an_lvalue) {
   BOOST_TEST((rest == std::set<std::string>{"ab", "first"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_negative_count_drains_nothing_and_the_largest_drains_all) {
+  enum : short { two = 2 };
+  item_queue queue;
+  for (int number = 0; number < 1000; ++number)
+    queue.put(make(number));
+  std::vector<item> drained;
+  BOOST_TEST(queue.drain_to(drained, -3) == 0U);
+  BOOST_TEST(queue.drain_to(std::back_inserter(drained), std::numeric_limits<long>::min()) == 0U);
+  BOOST_TEST(queue.drain_to(drained, two) == 2U);
+  BOOST_TEST(queue.drain_to(drained, queue.remaining_capacity()) == 998U);
+}
+
 BOOST_AUTO_TEST_CASE(elements_need_no_default_constructor_or_assignment) {
   struct ticket {
     explicit ticket(int value) : number(value) {}

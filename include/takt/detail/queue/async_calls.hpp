@@ -33,7 +33,7 @@ public:
   void abort() noexcept {
     const typename Monitor::guard held{*queue_};
     if (this->in_line)
-      queue_->fail(queue_->takers, *this, asio::error::operation_aborted);
+      queue_->fail(*this, asio::error::operation_aborted);
     else if (this->loan && !queue_->abandoned)
       give_back(asio::error::operation_aborted);
   }
@@ -53,13 +53,13 @@ public:
 
 protected:
   ~take_call() {
-    if (delivered_) {
+    if (!this->loan)
+      return;
+    const typename Monitor::guard held{*queue_};
+    if (delivered_)
       queue_->write_off(1);
-    } else if (this->loan) {
-      const typename Monitor::guard held{*queue_};
-      if (!queue_->abandoned)
-        give_back({});
-    }
+    else if (!queue_->abandoned)
+      give_back({});
   }
 
 private:
@@ -96,7 +96,7 @@ public:
   void abort() noexcept {
     const typename Monitor::guard held{*queue_};
     if (this->in_line)
-      queue_->fail(queue_->putters, *this, asio::error::operation_aborted);
+      queue_->fail(*this, asio::error::operation_aborted);
   }
 
   std::tuple<error_code> take_result() noexcept { return {this->error}; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/closed_error.hpp>
+#include <takt/detail/clamped_count.hpp>
 #include <takt/detail/queue/async_calls.hpp>
 #include <takt/detail/queue/entry.hpp>
 #include <takt/detail/queue/monitor.hpp>
@@ -150,15 +151,15 @@ public:
   }
 
   /// Moves what could be taken now, up to `most` elements, to the end of `target`, and returns the
-  /// count. If `target` throws, the elements that it has not received go back.
+  /// count. A negative `most` is zero. If `target` throws, what it has not received goes back.
   template <container_for<value_type> Container>
-  size_type drain_to(Container& target, size_type most = unbounded) {
+  size_type drain_to(Container& target, clamped_count most = unbounded) {
     return drain(most,
                  [&target](value_type& value) { target.insert(target.end(), std::move(value)); });
   }
 
   template <std::output_iterator<value_type> Iterator>
-  size_type drain_to(Iterator target, size_type most = unbounded) {
+  size_type drain_to(Iterator target, clamped_count most = unbounded) {
     return drain(most, [&target](value_type& value) { *target++ = std::move(value); });
   }
 
@@ -166,11 +167,11 @@ public:
   void clear() {
     Store former;
     const guard held{*state_};
-    former.reserve(state_->loans());
-    former.swap(state_->store);
+    state_->clear(former);
   }
 
-  /// Makes inserts fail, waiting ones too. Takers get what is left, then `closed_error`.
+  /// Makes inserts fail, waiting ones too. Takers get what is left, then `closed_error`. An element
+  /// counts as left until the `async_take` or `drain_to` that has it can no longer give it back.
   void close() noexcept {
     const guard held{*state_};
     state_->closed = true;
@@ -275,28 +276,37 @@ private:
   }
 
   template <class Receive>
-  size_type drain(size_type most, Receive receive) {
+  size_type drain(std::uint64_t most, Receive receive) {
     std::vector<entry_type> loans;
-    guard held{*state_};
-    most = std::min(most, state_->store.size());
-    loans.reserve(most);
-    while (loans.size() < most && state_->store.ready())
-      loans.push_back(state_->lend());
-    held.unlock();
-
     size_type received = 0;
+    guard held{*state_};
     try {
+      borrow(loans, most);
+      held.unlock();
       for (; received < loans.size(); ++received)
         receive(loans[received].value());
     } catch (...) {
+      if (!held)
+        held.lock();
       state_->write_off(received);
-      held.lock();
       for (; loans.size() > received; loans.pop_back())
         state_->take_back(std::move(loans.back()));
       throw;
     }
+    held.lock();
     state_->write_off(received);
     return received;
+  }
+
+  // Room is made before each loan, which must not be lost to a failed allocation.
+  void borrow(std::vector<entry_type>& loans, std::uint64_t most) {
+    constexpr size_type first_batch = 256; // Most of a delay queue may not be due.
+    while (loans.size() < most && state_->store.ready()) {
+      if (loans.size() == loans.capacity())
+        loans.reserve(loans.size() +
+                      std::min(state_->store.size(), std::max(loans.size(), first_batch)));
+      loans.push_back(state_->lend());
+    }
   }
 
   std::shared_ptr<monitor_type> state_;

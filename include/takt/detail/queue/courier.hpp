@@ -8,6 +8,7 @@
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/prefer.hpp>
+#include <boost/intrusive/set.hpp>
 
 #include <memory>
 #include <stdexcept>
@@ -46,20 +47,35 @@ public:
     has_guests_ = true;
   }
 
+  /// For a call that stays in the queue: lets `forget` find it.
+  void track(async_waiter& call) noexcept {
+    if (const auto* const context = call.handler_context(); context && context != context_)
+      foreign_.insert(call);
+  }
+
   /// A call that its executor refuses, for want of memory, is kept for `resend`.
   void send(async_waiter& call) noexcept {
-    if (!call.post(executor_))
-      unsent_.push_back(call);
+    call.leave();
+    if (call.post(executor_))
+      return;
+    unsent_.push_back(call);
+    track(call);
   }
 
   [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty(); }
 
   void resend() noexcept {
-    for (auto calls = take_unsent(); !calls.empty();)
-      send(calls.pop_front());
+    for (list_of<async_waiter> calls{std::move(unsent_)}; !calls.empty();)
+      send(calls.front());
   }
 
-  waiter_list<async_waiter> take_unsent() noexcept { return std::exchange(unsent_, {}); }
+  /// Moves every call of `calls` to `doomed`.
+  static void evict_all(list_of<async_waiter>& calls, list_of<async_waiter>& doomed) noexcept {
+    while (!calls.empty())
+      evict(calls.front(), doomed);
+  }
+
+  void evict_unsent(list_of<async_waiter>& doomed) noexcept { evict_all(unsent_, doomed); }
 
   /// Keeps the context running.
   void hold_work() {
@@ -82,21 +98,10 @@ public:
     work_ = nullptr;
   }
 
-  /// Moves the calls that cannot outlive `context` from `calls` to `doomed`.
-  void evict(const asio::execution_context& context, waiter_list<async_waiter>& calls,
-             waiter_list<async_waiter>& doomed) const noexcept {
-    calls.for_each([&](async_waiter& call) {
-      if (is_home(context) || call.handler_context() == &context) {
-        calls.erase(call);
-        call.in_line = false; // Destroying one handler may emit a cancellation for the next.
-        doomed.push_back(call);
-      }
-    });
-  }
-
-  /// Evicts its own calls as well.
-  void forget(asio::execution_context& context, waiter_list<async_waiter>& doomed) noexcept {
-    evict(context, unsent_, doomed);
+  /// For a context that is closing. If it is not the queue's own, moves its calls to `doomed`.
+  void forget(asio::execution_context& context, list_of<async_waiter>& doomed) noexcept {
+    for (auto [next, end] = foreign_.equal_range(&context); next != end;)
+      evict(*next++, doomed);
     watched_.forget(context);
   }
 
@@ -110,6 +115,16 @@ public:
   }
 
 private:
+  struct context_of_call {
+    using type = const asio::execution_context*;
+    type operator()(const async_waiter& call) const noexcept { return call.handler_context(); }
+  };
+
+  static void evict(async_waiter& call, list_of<async_waiter>& doomed) noexcept {
+    call.leave(); // At once: destroying one handler may emit a cancellation for the next.
+    doomed.push_back(call);
+  }
+
   [[noreturn]] void refuse() const {
     throw std::logic_error(
         context_
@@ -121,7 +136,14 @@ private:
   asio::any_io_executor work_;
   asio::execution_context* context_ = nullptr;
   watched_contexts watched_;
-  waiter_list<async_waiter> unsent_;
+  list_of<async_waiter> unsent_;
+  // The calls that are in line or unsent, and whose handlers run on another context.
+  boost::intrusive::multiset<async_waiter,
+                             boost::intrusive::member_hook<async_waiter, async_waiter::index_hook,
+                                                           &async_waiter::by_context>,
+                             boost::intrusive::key_of_value<context_of_call>,
+                             boost::intrusive::constant_time_size<false>>
+      foreign_;
   bool has_guests_ = false;
 };
 

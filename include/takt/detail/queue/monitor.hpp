@@ -6,7 +6,7 @@
 //   proceed is served or signalled. So no path, not even an exception's, can forget a wake-up.
 // - A thread does its own work once it is awake, and a newcomer may beat it to that.
 // - An element on its way to a handler is on loan. The store keeps room for every loan, so that
-//   taking one back cannot fail.
+//   taking one back cannot fail, and a closed queue is not exhausted while there is one.
 
 #include <takt/closed_error.hpp>
 #include <takt/detail/brief_mutex.hpp>
@@ -17,9 +17,11 @@
 #include <takt/time_span.hpp>
 
 #include <boost/asio/error.hpp>
+#include <boost/assert.hpp>
+#include <boost/config.hpp>
 
 #include <algorithm>
-#include <atomic>
+#include <bit>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -83,6 +85,8 @@ public:
   void lock() noexcept { mutex_.lock(); }
 
   void unlock() noexcept {
+    if (store.room() > kept_room && room_needed() <= store.room() / 4) [[unlikely]]
+      shrink();
     if (unsettled_)
       settle_and_unlock();
     else
@@ -90,7 +94,7 @@ public:
   }
 
   [[nodiscard]] bool has_room() const noexcept { return store.size() < capacity; }
-  [[nodiscard]] bool exhausted() const noexcept { return closed && store.size() == 0; }
+  [[nodiscard]] bool exhausted() const noexcept { return closed && room_needed() == 0; }
 
   /// Whether an insert or a take would end now, one way or the other.
   [[nodiscard]] bool putter_may_go() const noexcept { return has_room() || closed; }
@@ -98,7 +102,8 @@ public:
 
   template <class U>
   void push(typename Store::due_type due, U&& value) {
-    store.reserve(store.size() + loans() + 1);
+    if (room_needed() == store.room()) [[unlikely]]
+      store.reallocate(std::bit_ceil(room_needed() + 1));
     store.push(due, serial_++, std::forward<U>(value));
   }
 
@@ -108,17 +113,23 @@ public:
     return head;
   }
 
-  [[nodiscard]] std::size_t loans() const noexcept {
-    return loans_.load(std::memory_order_relaxed);
+  /// Moves the elements to `former`, which is empty, and frees the room that no loan needs.
+  void clear(Store& former) {
+    if (loans_ != 0)
+      former.reallocate(std::bit_ceil(loans_));
+    former.swap(store);
   }
 
   entry_type lend() noexcept {
-    loans_.fetch_add(1, std::memory_order_relaxed);
+    ++loans_;
     return extract();
   }
 
-  /// For loans that have reached their taker. Needs no lock.
-  void write_off(std::size_t count) noexcept { loans_.fetch_sub(count, std::memory_order_relaxed); }
+  /// For loans that have reached their taker.
+  void write_off(std::size_t count) noexcept {
+    BOOST_ASSERT(count <= loans_);
+    loans_ -= count;
+  }
 
   void take_back(entry_type&& loan) noexcept {
     store.restore(std::move(loan));
@@ -146,15 +157,16 @@ public:
   /// Completes `call` or, if it `waits`, puts it in line. From here on the queue owns it.
   template <class Call>
   void submit(waiting_line& line, Call& call, bool waits) noexcept {
-    if (waits)
+    if (waits) {
       line.join(call);
-    else
+      mail.track(call);
+    } else {
       complete(call);
+    }
     unsettled_ = unsettled_ || waits || mail.has_unsent();
   }
 
-  void fail(waiting_line& line, async_waiter& call, error_code error) noexcept {
-    line.leave(call);
+  void fail(async_waiter& call, error_code error) noexcept {
     call.error = error;
     mail.send(call);
   }
@@ -162,13 +174,14 @@ public:
   /// For the queue's destructor. Takes the lock itself.
   void abandon() noexcept {
     Store leftovers;
+    list_of<async_waiter> doomed;
     guard held{*this};
     closed = abandoned = true;
     leftovers.swap(store);
     mail.resend();
     fail_all(asio::error::operation_aborted);
     release_executor();
-    auto doomed = mail.take_unsent();
+    mail.evict_unsent(doomed);
     held.unlock();
     destroy(doomed);
   }
@@ -190,20 +203,31 @@ public:
 private:
   friend context_listener;
 
+  // Storage of up to this many entries is kept, so that a queue of ordinary size can fill and
+  // empty without allocating.
+  static constexpr std::size_t kept_room =
+      std::bit_floor(std::clamp<std::size_t>((1U << 20) / sizeof(entry_type), 1, 2048));
+
   struct place_in_line {
     explicit place_in_line(waiting_line& joined) noexcept : line(joined) { line.join(self); }
     place_in_line(const place_in_line&) = delete;
-    ~place_in_line() { line.threads.erase(self); }
 
     waiting_line& line;
-    thread_waiter self;
+    thread_waiter self; // Leaves the line when it is destroyed.
   };
 
   static time_point now() noexcept { return std::chrono::steady_clock::now(); }
 
-  static void destroy(waiter_list<async_waiter>& calls) noexcept {
-    while (!calls.empty())
-      calls.pop_front().destroy();
+  static void destroy(list_of<async_waiter>& calls) noexcept {
+    calls.clear_and_dispose([](async_waiter* call) { call->destroy(); });
+  }
+
+  [[nodiscard]] std::size_t room_needed() const noexcept { return store.size() + loans_; }
+
+  BOOST_NOINLINE void shrink() noexcept try {
+    store.reallocate(std::max(kept_room, std::bit_ceil(2 * room_needed())));
+  } catch (const std::bad_alloc&) {
+    // Intended: the larger storage serves as well.
   }
 
   void sleep(place_in_line& place, guard& held, const std::stop_token& stop) {
@@ -289,7 +313,7 @@ private:
   void fail_all(error_code error) noexcept {
     for (waiting_line* line : {&takers, &putters})
       while (!line->calls.empty())
-        fail(*line, line->calls.front(), error);
+        fail(line->calls.front(), error);
   }
 
   void release_executor() noexcept {
@@ -298,20 +322,22 @@ private:
   }
 
   void context_closing(asio::execution_context& context) noexcept {
-    waiter_list<async_waiter> doomed;
+    list_of<async_waiter> doomed;
     guard held{*this};
-    mail.evict(context, takers.calls, doomed);
-    mail.evict(context, putters.calls, doomed);
     mail.forget(context, doomed);
-    if (mail.is_home(context))
+    if (mail.is_home(context)) {
+      courier::evict_all(takers.calls, doomed);
+      courier::evict_all(putters.calls, doomed);
+      mail.evict_unsent(doomed);
       release_executor();
+    }
     held.unlock();
     destroy(doomed);
   }
 
   bool unsettled_ = false; // Letting go of the lock may have waiters to see to.
   std::uint64_t serial_ = 0;
-  std::atomic<std::size_t> loans_{0};
+  std::size_t loans_ = 0;
   brief_mutex mutex_;
   [[no_unique_address]] Alarm alarm_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/queue/waiter_list.hpp>
+#include <takt/detail/intrusive_list.hpp>
 #include <takt/detail/spin.hpp>
 #include <takt/time_span.hpp>
 
@@ -40,8 +40,10 @@ private:
 };
 
 /// A blocked thread. A signal only asks it to look at the queue again.
-class thread_waiter : public waiter_link {
+class thread_waiter : public list_hook<thread_waiter> {
 public:
+  std::uint64_t ticket = 0; ///< Its order of arrival among threads and asynchronous calls.
+
   /// Call it with the queue's lock held, before each `sleep`.
   void prepare(time_point wake_at) noexcept {
     wake_at_ = wake_at;

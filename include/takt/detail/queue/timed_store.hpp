@@ -1,12 +1,13 @@
 #pragma once
 
 #include <takt/detail/queue/entry.hpp>
+#include <takt/detail/queue/heap_view.hpp>
 #include <takt/time_span.hpp>
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -42,48 +43,46 @@ public:
 
   [[nodiscard]] entry_type& front() noexcept { return heap_.front(); }
 
-  void reserve(std::size_t count) {
-    if (count > heap_.capacity())
-      heap_.reserve(std::max(count, 2 * heap_.capacity()));
+  [[nodiscard]] std::size_t room() const noexcept { return heap_.capacity(); }
+
+  void reallocate(std::size_t room) {
+    std::vector<entry_type> other;
+    other.reserve(room);
+    other.assign(std::make_move_iterator(heap_.begin()), std::make_move_iterator(heap_.end()));
+    heap_.swap(other);
   }
 
   template <class U>
   void push(due_type due, std::uint64_t serial, U&& value) {
     heap_.emplace_back(std::pair{due, serial}, std::forward<U>(value));
-    std::push_heap(heap_.begin(), heap_.end(), later{});
+    heap().push();
   }
 
-  void pop() noexcept {
-    std::pop_heap(heap_.begin(), heap_.end(), later{});
-    heap_.pop_back();
-  }
+  void pop() noexcept { extract(0); }
 
   void restore(entry_type&& returned) noexcept {
     heap_.push_back(std::move(returned));
-    std::push_heap(heap_.begin(), heap_.end(), later{});
+    heap().push();
   }
 
   template <class Predicate>
   std::optional<entry_type> extract_first(Predicate matches) {
-    entry_type* first = nullptr;
-    for (entry_type& candidate : heap_)
-      if ((!first || later{}(*first, candidate)) && matches(candidate.value()))
-        first = &candidate;
-    if (!first)
-      return std::nullopt;
-    std::optional<entry_type> found{std::move(*first)};
-    *first = std::move(heap_.back());
-    heap_.pop_back();
-    std::make_heap(heap_.begin(), heap_.end(), later{});
-    return found;
+    if (const auto index = heap().find_least(matches))
+      return extract(*index);
+    return std::nullopt;
   }
 
 private:
-  struct later {
-    bool operator()(const entry_type& a, const entry_type& b) const noexcept {
-      return a.key() > b.key();
-    }
-  };
+  auto heap() noexcept {
+    return heap_view{[this](std::size_t index) -> entry_type& { return heap_[index]; },
+                     heap_.size()};
+  }
+
+  entry_type extract(std::size_t index) noexcept {
+    entry_type taken = heap().extract(index);
+    heap_.pop_back();
+    return taken;
+  }
 
   static time_point now() noexcept { return std::chrono::steady_clock::now(); }
 

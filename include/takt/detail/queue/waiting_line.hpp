@@ -1,10 +1,11 @@
 #pragma once
 
+#include <takt/detail/intrusive_list.hpp>
 #include <takt/detail/operation.hpp>
 #include <takt/detail/queue/thread_waiter.hpp>
-#include <takt/detail/queue/waiter_list.hpp>
 #include <takt/detail/spin.hpp>
 
+#include <boost/intrusive/set_hook.hpp>
 #include <boost/system/error_code.hpp>
 
 #include <cstdint>
@@ -15,8 +16,21 @@ namespace takt::detail::queue {
 using boost::system::error_code;
 
 /// An asynchronous call. Whoever makes its turn come does its work for it, under the queue's lock.
-class async_waiter : public operation, public waiter_link {
+class async_waiter : public operation, public list_hook<async_waiter> {
 public:
+  using index_hook =
+      boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
+                                        boost::intrusive::optimize_size<true>>;
+
+  /// Takes it out of its list and index, if it is in any.
+  void leave() noexcept {
+    unlink();
+    by_context.unlink();
+    in_line = false;
+  }
+
+  index_hook by_context;
+  std::uint64_t ticket = 0;
   error_code error;
   bool in_line = false;
 
@@ -28,8 +42,8 @@ protected:
 /// signalled thread keeps its place until it leaves, so one element wakes one waiter.
 class waiting_line {
 public:
-  waiter_list<thread_waiter> threads;
-  waiter_list<async_waiter> calls;
+  list_of<thread_waiter> threads;
+  list_of<async_waiter> calls;
   spin_history spinning;
 
   [[nodiscard]] bool empty() const noexcept { return threads.empty() && calls.empty(); }
@@ -55,11 +69,6 @@ public:
     calls.push_back(call);
   }
 
-  void leave(async_waiter& call) noexcept {
-    calls.erase(call);
-    call.in_line = false;
-  }
-
   /// While `may_go()`, hands calls to `complete`, up to the first thread, which is signalled.
   /// Returns whether any call was completed.
   template <class MayGo, class Complete>
@@ -71,7 +80,7 @@ public:
         break;
       }
       async_waiter& call = calls.front();
-      leave(call);
+      call.leave();
       complete(call);
     }
     return served;
