@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <cstddef>
 #include <iterator>
 #include <list>
 #include <stdexcept>
@@ -46,34 +47,68 @@ public:
   std::vector<task_type> tasks;
 };
 
+/// Counts tasks as they end, and wakes a thread once: when one has completed or all are done.
+/// Guarded by their engine's lock.
+class first_success {
+public:
+  explicit first_success(std::size_t tasks) noexcept : unfinished_(tasks) {}
+
+  void watch(task_base& task) {
+    if (task.is_done())
+      count(task);
+    else
+      task.add_waiter(waiters_.emplace_back(*this, task));
+  }
+
+  /// Returns false if `end` comes first.
+  bool wait_until(guard& lock, time_point end) {
+    return block_until(signal_, lock, end, [this] { return is_decided_; });
+  }
+
+private:
+  struct task_waiter final : waiter {
+    task_waiter(first_success& group, const task_base& watched) noexcept
+        : owner(group), task(watched) {}
+    void wake() noexcept override { owner.count(task); }
+
+    first_success& owner;
+    const task_base& task;
+  };
+
+  void count(const task_base& task) noexcept {
+    if (--unfinished_ != 0 && task.outcome() != task_state::completed)
+      return;
+    is_decided_ = true;
+    signal_.notify_one();
+  }
+
+  std::size_t unfinished_;
+  bool is_decided_ = false;
+  std::condition_variable_any signal_;
+  std::list<task_waiter> waiters_;
+};
+
 /// Blocks until one of `tasks` has completed or all are done, and returns the one to read.
 template <class Task>
 const Task& await_first_success(const std::vector<Task>& tasks, time_point end) {
   engine& owner = task_access::of(tasks.front()).get_engine();
   guard lock = owner.lock();
   const busy_scope busy{owner.threads()};
-  std::condition_variable_any signal;
-  std::list<blocked_thread> waiters;
+  first_success outcome{tasks.size()};
   for (const Task& each : tasks) {
     task_access::of(each).refuse_hopeless_wait();
-    task_access::of(each).add_waiter(waiters.emplace_back(signal));
+    outcome.watch(task_access::of(each));
   }
-  const Task* chosen = nullptr;
-  const bool decided = block_until(signal, lock, end, [&] {
-    bool all_done = true;
-    for (const Task& each : tasks) {
-      const task_state outcome = task_access::of(each).outcome();
-      all_done &= outcome != task_state::running;
-      if (!chosen || outcome == task_state::completed || outcome == task_state::failed)
-        chosen = &each;
-      if (outcome == task_state::completed)
-        return true;
-    }
-    return all_done;
-  });
-  if (!decided)
+  if (!outcome.wait_until(lock, end))
     throw boost::system::system_error(asio::error::timed_out, "takt: invoke_any timed out");
-  return *chosen;
+  const Task* last_failed = &tasks.front();
+  for (const Task& each : tasks) {
+    if (task_access::of(each).outcome() == task_state::completed)
+      return each;
+    if (task_access::of(each).outcome() == task_state::failed)
+      last_failed = &each;
+  }
+  return *last_failed;
 }
 
 } // namespace detail

@@ -98,6 +98,19 @@ BOOST_AUTO_TEST_CASE(invoke_any_rethrows_the_last_failure_if_all_fail) {
       [](const std::runtime_error& error) { return std::string{error.what()} == "last"; });
 }
 
+BOOST_AUTO_TEST_CASE(invoke_any_counts_failures_from_before_and_after_it_began_to_wait) {
+  takt::scheduler scheduler{takt::threads::fixed(2),
+                            {.on_error = [](const takt::task_info&, const std::exception_ptr&) {}}};
+  calls batch(3000, throws("no"));
+  BOOST_CHECK_EXCEPTION(
+      (void)takt::invoke_any(scheduler, batch, patience), std::runtime_error,
+      [](const std::runtime_error& error) { return std::string{error.what()} == "no"; });
+  batch.front() = returns(1);
+  BOOST_TEST(takt::invoke_any(scheduler, batch, patience) == 1);
+  std::swap(batch.front(), batch.back());
+  BOOST_TEST(takt::invoke_any(scheduler, batch, patience) == 1);
+}
+
 BOOST_AUTO_TEST_CASE(invoke_any_times_out_and_stops_them_all) {
   takt::scheduler scheduler{takt::threads::single()};
   const calls batch{lasts_until_stopped, lasts_until_stopped};
