@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/clamped_count.hpp>
 #include <takt/detail/config.hpp>
 #include <takt/errors.hpp>
 #include <takt/policies.hpp>
@@ -46,8 +47,8 @@ struct scheduler_options {
   std::function<void(const run_info&)> after_run{};
   /// Called first on each owned thread. By default, the thread is named `takt-N`.
   std::function<void(std::size_t index)> on_thread_start{};
-  /// The limit on unfinished tasks.
-  std::optional<std::size_t> max_pending{};
+  /// The limit on unfinished tasks: an integer of any type, and at least 1.
+  std::optional<detail::clamped_count> max_pending{};
   /// Called instead of throwing. If it returns, the scheduling call yields a cancelled task.
   std::function<void(const rejected_error&)> on_rejected{};
   /// Whether waiting one-shots still run after `shutdown()`.

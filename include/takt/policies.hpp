@@ -1,9 +1,9 @@
 #pragma once
 
+#include <takt/detail/clamped_count.hpp>
 #include <takt/time_span.hpp>
 
 #include <chrono>
-#include <concepts>
 #include <cstdint>
 
 namespace takt {
@@ -18,18 +18,8 @@ enum class missed_runs : std::uint8_t {
 /// What a series does after a run has thrown.
 enum class on_failure : std::uint8_t { stop, keep_going };
 
-/// A count given as any integer type, so that no initialiser is a narrowing error.
-class attempt_count {
-public:
-  template <std::integral Integer>
-  constexpr attempt_count(Integer count) noexcept
-      : count_(count > 0 ? static_cast<std::uint64_t>(count) : 0) {}
-
-  constexpr operator std::uint64_t() const noexcept { return count_; }
-
-private:
-  std::uint64_t count_;
-};
+/// A count given as any integer type. A negative one is zero.
+using attempt_count = detail::clamped_count;
 
 /// The waits of `retry`. Each is drawn from the upper half of a ceiling that doubles from `first`
 /// up to `max`. `attempts` includes the first.

@@ -102,4 +102,14 @@ BOOST_AUTO_TEST_CASE(the_count_stays_exact_while_threads_schedule_and_cancel) {
     BOOST_TEST(scheduler.schedule(1h, nothing).is_done() == refused);
 }
 
+BOOST_AUTO_TEST_CASE(a_negative_limit_is_refused_and_the_largest_is_not) {
+  asio::io_context io;
+  const auto make = [&io](auto limit) {
+    const takt::scheduler scheduler{io.get_executor(), {.max_pending = limit}};
+  };
+  BOOST_CHECK_THROW(make(-1), std::invalid_argument);
+  BOOST_CHECK_THROW(make(std::optional{-5L}), std::invalid_argument);
+  BOOST_CHECK_NO_THROW(make(std::numeric_limits<std::size_t>::max()));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -254,7 +254,7 @@ private:
   }
 
   mode mode_ = mode::open;
-  const std::size_t max_pending_;
+  const std::uint64_t max_pending_;
   const bool keep_delayed_;
   const bool keep_periodic_;
   const bool observes_runs_;
