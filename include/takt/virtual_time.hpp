@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/engine.hpp>
+#include <takt/detail/engine_index.hpp>
 
 #include <boost/asio/io_context.hpp>
 
@@ -11,7 +12,6 @@
 #include <mutex>
 #include <stdexcept>
 #include <utility>
-#include <vector>
 
 namespace takt {
 
@@ -55,6 +55,8 @@ public:
 private:
   friend class scheduler;
 
+  using index = detail::engine_index;
+
   struct advance_scope {
     advance_scope(virtual_time& time, time_point end) : self(time) {
       time_point idle = detail::never;
@@ -74,11 +76,10 @@ private:
   };
 
   detail::engine_ptr make_engine(scheduler_options options) {
-    detail::engine_ptr made =
-        detail::engine::create(io_.get_executor(), detail::clock_source{time_}, std::move(options));
-    const std::lock_guard lock{mutex_};
-    std::erase_if(engines_, [](const auto& known) { return known.expired(); });
-    engines_.push_back(made->weak());
+    const auto place = std::make_shared<index::member>(engines_);
+    detail::engine_ptr made = detail::engine::create(
+        io_.get_executor(), detail::clock_source{time_, place}, std::move(options));
+    place->set_engine(made->weak());
     return made;
   }
 
@@ -94,34 +95,36 @@ private:
     time_->now = now() + step;
   }
 
-  template <class Visitor>
-  void for_each_engine(Visitor visit) {
-    const std::lock_guard lock{mutex_};
-    for (const auto& known : engines_) {
-      if (const auto engine = known.lock()) {
-        const auto engine_lock = engine->lock();
-        visit(*engine);
-      }
+  void wake_schedulers() {
+    const time_point end = now() + duration{1};
+    if (earliest_deadline() >= end)
+      return;
+    for (auto due = engines_->first_after(index::start, end); due.owner;
+         due = engines_->first_after(due.key, end)) {
+      const auto lock = due.owner->lock();
+      due.owner->watch(now());
     }
   }
 
-  void wake_schedulers() {
-    for_each_engine([this](detail::engine& engine) { engine.watch(now()); });
-  }
-
+  // The index holds lower bounds. Its first is corrected until it proves to be right.
   time_point earliest_deadline() {
-    time_point earliest = detail::never;
-    for_each_engine([&](detail::engine& engine) {
-      if (engine.is_held())
-        earliest = std::min(earliest, engine.earliest_deadline());
-    });
-    return earliest;
+    for (;;) {
+      const auto first = engines_->first_after(index::start, detail::never);
+      if (!first.owner)
+        return detail::never;
+      const auto lock = first.owner->lock();
+      const time_point time =
+          first.owner->is_held() ? first.owner->earliest_deadline() : detail::never;
+      if (time == first.key.first)
+        return time;
+      first.place->set_time(time);
+    }
   }
 
   asio::io_context& io_;
   std::shared_ptr<detail::simulated_time> time_ = std::make_shared<detail::simulated_time>();
   std::mutex mutex_;
-  std::vector<std::weak_ptr<detail::engine>> engines_;
+  std::shared_ptr<index> engines_ = std::make_shared<index>();
 };
 
 } // namespace takt

@@ -1,5 +1,8 @@
 #include "core_support.hpp"
 
+#include <optional>
+#include <random>
+
 BOOST_AUTO_TEST_SUITE(virtual_time)
 
 using namespace core_support;
@@ -120,6 +123,51 @@ BOOST_FIXTURE_TEST_CASE(several_schedulers_share_one_clock, timeline) {
   other.schedule_at_fixed_rate(2s, 2s, takes());
   time.advance(4s);
   BOOST_TEST(log == "1 2 3 4");
+}
+
+BOOST_FIXTURE_TEST_CASE(many_schedulers_each_run_at_their_own_deadlines, fixture) {
+  std::mt19937 random{1};
+  std::vector<std::optional<takt::scheduler>> others(60);
+  for (auto& other : others)
+    other.emplace(time);
+  std::size_t exact = 0;
+  std::function<void(int)> pass_on = [&](int hops) {
+    auto& next = others[random() % (others.size() / 2) * 2];
+    next->schedule(1ms * (random() % 50), nothing).cancel();
+    const takt::time_point due = time.now() + 1ms * (random() % 50);
+    next->schedule_at(due, job{[&, due, hops] {
+                        exact += time.now() == due ? 1U : 0U;
+                        if (hops > 1)
+                          pass_on(hops - 1);
+                      }});
+  };
+  for (std::size_t i = 1; i < others.size(); i += 2) {
+    pass_on(10);
+    others[i]->schedule(1ms, nothing);
+    others[i].reset();
+  }
+  time.advance(1s);
+  BOOST_TEST(exact == others.size() / 2 * 10);
+}
+
+BOOST_FIXTURE_TEST_CASE(schedulers_that_are_due_together_go_in_order_of_creation, timeline) {
+  takt::scheduler second{time};
+  takt::scheduler third{time};
+  third.schedule(1s, job{[&] { note("c"); }});
+  scheduler.schedule(1s, job{[&] { note("a"); }});
+  second.schedule(1s, job{[&] { note("b"); }});
+  time.advance(1s);
+  BOOST_TEST(log == "a b c");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_body_that_stops_the_context_makes_no_other_scheduler_late, timeline) {
+  takt::scheduler other{time};
+  scheduler.schedule(1s, job{[&] {
+                       other.submit(takes());
+                       io.stop();
+                     }});
+  time.advance(5s);
+  BOOST_TEST(log == "1");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_blocking_wait_uses_real_time, fixture) {

@@ -4,6 +4,7 @@ takt_add_test(proof
   flood_test.cpp
   heap.cpp
   launch_test.cpp
+  memory_test.cpp
   model_test.cpp
   race_test.cpp
   reentry_test.cpp)

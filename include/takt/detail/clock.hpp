@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/engine_index.hpp>
 #include <takt/time_span.hpp>
 
 #include <atomic>
@@ -23,7 +24,9 @@ struct simulated_time {
 class clock_source {
 public:
   clock_source() = default;
-  explicit clock_source(std::shared_ptr<const simulated_time> time) : time_(std::move(time)) {}
+  clock_source(std::shared_ptr<const simulated_time> time,
+               std::shared_ptr<engine_index::member> place)
+      : time_(std::move(time)), place_(std::move(place)) {}
 
   [[nodiscard]] bool is_simulated() const noexcept { return time_ != nullptr; }
 
@@ -45,8 +48,15 @@ public:
     return time_ && time_->now.load() > time_->end.load();
   }
 
+  /// Simulated time looks only at the engines that have told it of a new deadline.
+  void deadline_added() const noexcept {
+    if (place_) [[unlikely]]
+      place_->invalidate();
+  }
+
 private:
   std::shared_ptr<const simulated_time> time_;
+  std::shared_ptr<engine_index::member> place_;
 };
 
 } // namespace takt::detail

@@ -44,6 +44,7 @@ public:
   void let_go() noexcept {
     if (--holds_ == 0)
       alarm_.stand_down();
+    queue_.note_fall(holds_);
   }
   [[nodiscard]] bool is_held() const noexcept { return holds_ != 0; }
   [[nodiscard]] bool is_held_once() const noexcept { return holds_ == 1; }
@@ -52,6 +53,7 @@ public:
   /// secured; with an earlier hold in place it cannot fail.
   bool enqueue(entry& item, time_point now) noexcept {
     const time_point limit = queue_.insert(item, now);
+    clock_.deadline_added();
     if (crew_)
       crew_->keep_one_free();
     return alarm_.covers(limit) || hasten(limit, now);
