@@ -1,3 +1,4 @@
+takt_add_program(growth growth.cpp harness.cpp)
 takt_add_program(queues queues.cpp)
 
 takt_add_program(takt_bench

@@ -59,7 +59,7 @@ void stopwatch::report_cpu_and_elapsed(std::uint64_t operations) const {
 }
 
 void memory_gauge::report_per(std::size_t objects, std::string_view figure) const {
-  report(figure, "bytes", (resident_bytes() - start_) / static_cast<double>(objects));
+  report(figure, "bytes", bytes() / static_cast<double>(objects));
 }
 
 double memory_gauge::resident_bytes() {

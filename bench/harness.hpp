@@ -67,6 +67,7 @@ private:
 /// Measures the growth of resident memory since its construction.
 class memory_gauge {
 public:
+  [[nodiscard]] double bytes() const { return resident_bytes() - start_; }
   void report_per(std::size_t objects, std::string_view figure = "memory") const;
 
 private:
