@@ -1,8 +1,9 @@
 #pragma once
 
-#include <takt/detail/timeout.hpp>
+#include <takt/detail/timeout_handler.hpp>
 
 #include <boost/asio/async_result.hpp>
+#include <boost/asio/bind_executor.hpp>
 
 #include <type_traits>
 #include <utility>
@@ -17,10 +18,23 @@ struct cancel_after_token {
   Token token;
 };
 
+namespace detail {
+
+/// Some operations, such as those of Beast's `ssl_stream`, name their result by `return_type`.
+template <class Result>
+struct return_type_of {};
+template <class Result>
+  requires requires { typename Result::return_type; }
+struct return_type_of<Result> {
+  using return_type = typename Result::return_type;
+};
+
+} // namespace detail
 } // namespace takt
 
 template <class Token, class... Signatures>
-class boost::asio::async_result<takt::cancel_after_token<Token>, Signatures...> {
+class boost::asio::async_result<takt::cancel_after_token<Token>, Signatures...>
+    : public takt::detail::return_type_of<boost::asio::async_result<Token, Signatures...>> {
 public:
   template <class Initiation, class Adapter, class... Args>
   static auto initiate(Initiation&& initiation, Adapter&& adapter, Args&&... args) {
@@ -29,7 +43,27 @@ public:
         std::conditional_t<std::is_lvalue_reference_v<Adapter>, decltype((adapter.token)), Token>;
     return boost::asio::async_initiate<inner, Signatures...>(
         takt::detail::timeout_initiation<std::decay_t<Initiation>>{
-            std::forward<Initiation>(initiation), adapter.engine, adapter.timeout},
+            {}, std::forward<Initiation>(initiation), adapter.engine, adapter.timeout},
         adapter.token, std::forward<Args>(args)...);
+  }
+};
+
+/// `bind_executor(strand, s.cancel_after(timeout, token))` would hide the strand from the timeout.
+/// This applies the two in the other order.
+template <class Token, class Executor, class Signature>
+class boost::asio::async_result<
+    boost::asio::executor_binder<takt::cancel_after_token<Token>, Executor>, Signature>
+    : public takt::detail::return_type_of<boost::asio::async_result<Token, Signature>> {
+public:
+  template <class Initiation, class Binder, class... Args>
+  static auto initiate(Initiation&& initiation, Binder&& binder, Args&&... args) {
+    auto& adapter = binder.get();
+    using inner =
+        std::conditional_t<std::is_lvalue_reference_v<Binder>, decltype((adapter.token)), Token&&>;
+    takt::cancel_after_token<boost::asio::executor_binder<Token, Executor>> swapped{
+        adapter.engine, adapter.timeout,
+        boost::asio::bind_executor(binder.get_executor(), static_cast<inner>(adapter.token))};
+    return boost::asio::async_initiate<decltype(swapped), Signature>(
+        std::forward<Initiation>(initiation), swapped, std::forward<Args>(args)...);
   }
 };

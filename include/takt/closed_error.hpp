@@ -4,6 +4,7 @@
 
 #ifdef TAKT_SUPPORTED
 
+#include <boost/config.hpp>
 #include <boost/system/error_code.hpp>
 #include <boost/system/system_error.hpp>
 
@@ -51,7 +52,7 @@ namespace takt {
 
 /// Thrown by an insert into a closed queue, and by a take once a closed queue is empty. Its code is
 /// `queue_errc::closed`.
-class closed_error : public boost::system::system_error {
+class BOOST_SYMBOL_VISIBLE closed_error : public boost::system::system_error {
 public:
   closed_error() : system_error(make_error_code(queue_errc::closed), "takt") {}
 };

@@ -3,6 +3,7 @@
 #include <takt/detail/config.hpp>
 
 #include <boost/asio/error.hpp>
+#include <boost/config.hpp>
 #include <boost/system/system_error.hpp>
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 namespace takt {
 
 /// Thrown for the result of a cancelled task. Its code is `asio::error::operation_aborted`.
-class cancelled_error : public boost::system::system_error {
+class BOOST_SYMBOL_VISIBLE cancelled_error : public boost::system::system_error {
 public:
   cancelled_error() : system_error(asio::error::operation_aborted, "takt: cancelled") {}
 };
@@ -20,7 +21,7 @@ enum class rejection : std::uint8_t { full, shut_down };
 
 /// A scheduler refused a task. Its code is `asio::error::no_buffer_space` if the scheduler was
 /// full, and otherwise `asio::error::shut_down`.
-class rejected_error : public boost::system::system_error {
+class BOOST_SYMBOL_VISIBLE rejected_error : public boost::system::system_error {
 public:
   explicit rejected_error(rejection why)
       : system_error(why == rejection::full ? asio::error::no_buffer_space : asio::error::shut_down,

@@ -33,14 +33,18 @@ public:
   batch(const batch&) = delete;
   ~batch() {
     // Last first: stopping a running one frees a thread, which would start one that is waiting.
-    for (std::size_t index = tasks.size(); index-- != 0;)
+    for (std::size_t index = tasks.size(); index-- != 0;) {
       tasks[index].cancel();
+      if (tasks[index].valid())
+        task_access::of(tasks[index]).stop_expecting_read();
+    }
   }
 
   void submit(scheduler& target, Range& bodies) {
     for (auto&& body : bodies) {
       task_type& place = tasks.emplace_back();
       place = target.submit(static_cast<element_of<Range>>(body));
+      task_access::of(place).expect_read();
     }
   }
 

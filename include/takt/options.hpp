@@ -27,7 +27,7 @@ struct task_options {
   asio::any_io_executor executor{};
   /// Kept alive during each run. Once it has expired, the task is cancelled instead of run.
   std::optional<std::weak_ptr<const void>> owner{};
-  /// Asks a run to stop once it has lasted this long. That takes a free scheduler thread.
+  /// Asks a run to stop once it has lasted this long, and reports that to `on_error`.
   std::optional<time_span> timeout{};
   /// The most that is added at random to each run's deadline. It never accumulates.
   std::optional<time_span> jitter{};
@@ -40,7 +40,7 @@ struct task_options {
 /// Options of a scheduler. Hooks run under no lock, and on several threads at once if there are
 /// several. An exception from `on_rejected` reaches the caller; from any other hook, stderr.
 struct scheduler_options {
-  /// Gets each failure that no handle has read. By default, one line on stderr.
+  /// Gets each timeout, and each failure that nobody reads. By default, one line on stderr.
   std::function<void(const task_info&, std::exception_ptr)> on_error{};
   /// Called on the running thread, around each run.
   std::function<void(const run_info&)> before_run{};

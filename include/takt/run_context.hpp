@@ -18,6 +18,22 @@ public:
   /// Set by `cancel`, by `shutdown_now` and by the task's `timeout`.
   [[nodiscard]] std::stop_token stop_token() const { return task_.stop_token(); }
 
+  /// Whether the run has been asked to stop. It looks at the clock, so it sees the `timeout` even
+  /// if no other thread is free to.
+  [[nodiscard]] bool stop_requested() const noexcept {
+    return task_.stop_requested() != detail::stop_reason::none;
+  }
+
+  /// Ends a run that has been asked to stop, as cancelled or timed out.
+  /// @throws cancelled_error, or a `boost::system::system_error` with `asio::error::timed_out`.
+  void throw_if_stopped() const {
+    const detail::stop_reason reason = task_.stop_requested();
+    if (reason == detail::stop_reason::cancel)
+      throw cancelled_error{};
+    if (reason == detail::stop_reason::timeout)
+      throw detail::timeout_error();
+  }
+
   /// When this run was due, without jitter.
   [[nodiscard]] time_point scheduled_time() const noexcept { return run_.scheduled; }
 

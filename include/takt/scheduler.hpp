@@ -29,8 +29,9 @@ public:
       : engine_(detail::engine::create(std::move(executor), {}, std::move(options))) {}
 
   /// Owns an `io_context` and the threads that run it.
+  template <class Unused = void> // So that only a program with a pool compiles its executor.
   explicit scheduler(threads plan, scheduler_options options = {})
-      : threads_(detail::share(new detail::owned_threads(plan, std::move(options)))),
+      : threads_(detail::owned_threads::create<Unused>(plan, std::move(options))),
         engine_(threads_->get_engine()) {}
 
   /// Runs on the `io_context` of `time`, by its clock.
@@ -57,13 +58,13 @@ public:
   template <asio::completion_token_for<done_signature> Token =
                 asio::default_completion_token_t<executor_type>>
   auto async_sleep(time_span delay, Token&& token = {}) {
-    return asio::async_initiate<Token, done_signature>(initiate_sleep{engine_}, token,
+    return asio::async_initiate<Token, done_signature>(detail::initiate_sleep{{engine_}}, token,
                                                        delay.or_zero("delay"));
   }
 
   /// Adapts `token`, so that its operation gets terminal cancellation after `timeout`, or when the
-  /// scheduler stops. That is emitted on the handler's executor, or else the operation's; with
-  /// several threads it must be a strand.
+  /// scheduler stops. That is emitted on the handler's executor, or else the operation's. If
+  /// neither names one, it is a compile error.
   template <class Token = asio::default_completion_token_t<executor_type>>
   [[nodiscard]] cancel_after_token<std::decay_t<Token>> cancel_after(time_span timeout,
                                                                      Token&& token = {}) const {
@@ -72,7 +73,11 @@ public:
 
   /// Refuses new tasks, cancels paused ones and applies the two after-shutdown options. It neither
   /// blocks nor interrupts.
-  void shutdown() noexcept { shut_down(*pinned()); }
+  void shutdown() noexcept {
+    const detail::engine_ptr engine = pinned();
+    auto lock = engine->lock();
+    engine->shut_down(lock, detail::sweep::event::shutdown);
+  }
 
   /// Also cancels all that waits, aborts sleeps and asks runs to stop. Returns the waiting and
   /// paused tasks that it cancelled, earliest first.
@@ -87,12 +92,14 @@ public:
     return by_next_run(std::move(cancelled));
   }
 
-  /// `shutdown`, then `shutdown_now` once `grace` has run out. Completes at termination with
-  /// `void(error_code)`: `timed_out` if the grace ran out. Cancelling it drops the second step.
+  /// Drains the scheduler. Series go on, and new tasks are accepted, for as long as a one-shot, a
+  /// sleep or a `cancel_after` is in flight. Then it shuts down, and completes with
+  /// `void(error_code)`. If `grace` runs out first it calls `shutdown_now`, and completes at
+  /// termination with `timed_out`. Cancelling it drops the grace, but not the drain.
   template <asio::completion_token_for<done_signature> Token =
                 asio::default_completion_token_t<executor_type>>
   auto async_shutdown(time_span grace, Token&& token = {}) {
-    return asio::async_initiate<Token, done_signature>(initiate_shutdown{engine_}, token,
+    return asio::async_initiate<Token, done_signature>(detail::initiate_shutdown{{engine_}}, token,
                                                        grace.or_zero("grace"));
   }
 
@@ -113,7 +120,7 @@ public:
     const time_point end = detail::real_deadline(timeout);
     const detail::engine_ptr engine = pinned();
     auto lock = engine->lock();
-    if (detail::task_frame::is_inside(engine.get()) || engine->holds_up_a_task())
+    if (detail::task_frame::is_inside(nullptr, *engine) || engine->holds_up_a_task())
       detail::throw_deadlock("takt: the scheduler cannot terminate while this thread waits for it");
     std::condition_variable_any signal;
     detail::blocked_thread self{signal};
@@ -156,51 +163,11 @@ private:
   friend class scope;
   friend scheduling_calls;
 
-  struct initiation {
-    using executor_type = asio::any_io_executor;
-    [[nodiscard]] executor_type get_executor() const noexcept {
-      const auto lock = engine->lock();
-      return engine->executor();
-    }
-
-    detail::engine_ptr engine;
-  };
-
-  struct initiate_sleep : initiation {
-    explicit initiate_sleep(detail::engine_ptr owner) : initiation{std::move(owner)} {}
-
-    template <class Handler>
-    void operator()(Handler&& handler, duration delay) const {
-      const time_point now = engine->clock().now();
-      const detail::engine_ptr owner = engine; // The handler may own this object.
-      detail::async_entry::launch<detail::async_entry>(
-          *owner, std::forward<Handler>(handler), [&](auto& op) { op.sleep(now, delay); }, *owner);
-    }
-  };
-
-  struct initiate_shutdown : initiation {
-    explicit initiate_shutdown(detail::engine_ptr owner) : initiation{std::move(owner)} {}
-
-    template <class Handler>
-    void operator()(Handler&& handler, duration grace) const {
-      const time_point now = engine->clock().now();
-      const detail::engine_ptr owner = engine;
-      shut_down(*owner);
-      detail::async_entry::launch<detail::shutdown_waiter>(
-          *owner, std::forward<Handler>(handler), [&](auto& op) { op.start(now, grace); }, *owner);
-    }
-  };
-
   [[nodiscard]] detail::engine& get_engine() const noexcept { return *engine_; }
   [[nodiscard]] static std::nullptr_t get_scope() noexcept { return nullptr; }
 
   // A capture's destructor may destroy the scheduler.
   [[nodiscard]] detail::engine_ptr pinned() const noexcept { return engine_; }
-
-  static void shut_down(detail::engine& engine) noexcept {
-    auto lock = engine.lock();
-    engine.shut_down(lock, detail::sweep::event::shutdown);
-  }
 
   [[nodiscard]] std::vector<task_info> list(bool only_between_runs) const {
     std::vector<task_info> found;

@@ -2,7 +2,14 @@
 
 #include <takt/scheduler.hpp>
 
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <exception>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 namespace takt {
@@ -34,16 +41,19 @@ public:
   /// Cancels, and never blocks.
   ~scope() { cancel(); }
 
-  /// Cancels each unfinished task. The scope can take new ones afterwards.
+  /// Cancels each unfinished task. The scope can take new ones afterwards. On a coroutine's own
+  /// strand, its pending operation has been cancelled by the time this returns.
   void cancel() noexcept {
-    const detail::setup_ptr setup = setup_; // A capture's destructor may destroy the scope.
-    if (!setup)
-      return;
-    auto lock = setup->get_engine().lock();
-    detail::sweep current{detail::sweep::event::cancel, {}};
-    for (detail::scope_member& member : setup->members)
-      static_cast<detail::job&>(member).notice(current);
-    setup->get_engine().finish(current, lock);
+    if (const detail::setup_ptr setup = setup_) // A capture's destructor may destroy the scope.
+      cancel_tasks(*setup);
+  }
+
+  /// Awaits `body`. However that ends, it then cancels the scope's tasks, waits until they are all
+  /// done, and passes the outcome on. The wait cannot be cancelled, and a task that is scheduled
+  /// during it is cancelled at once. It must not be awaited by a task of this scope.
+  template <class R, class Executor>
+  [[nodiscard]] asio::awaitable<R, Executor> run_while(asio::awaitable<R, Executor> body) {
+    return run_then_join(detail::setup_ptr{get_scope()}, std::move(body));
   }
 
   /// Completes with `void(error_code)` once the scope has no unfinished task. Cancelling the wait
@@ -51,14 +61,13 @@ public:
   template <asio::completion_token_for<join_signature> Token =
                 asio::default_completion_token_t<asio::any_io_executor>>
   auto async_join(Token&& token = {}) {
-    return asio::async_initiate<Token, join_signature>(initiate_join{}, token,
-                                                       detail::setup_ptr{get_scope()});
+    return join<Token>(*get_scope(), token);
   }
 
 private:
   friend scheduling_calls;
 
-  struct initiate_join {
+  struct initiate_join : detail::initiation {
     template <class Handler>
     void operator()(Handler&& handler, detail::setup_ptr setup) const {
       detail::engine& engine = setup->get_engine();
@@ -70,6 +79,60 @@ private:
                                                         start, engine);
     }
   };
+
+  template <class Token>
+  static auto join(detail::task_setup& setup, std::type_identity_t<Token>& token) {
+    return asio::async_initiate<Token, join_signature>(initiate_join{{&setup.get_engine()}}, token,
+                                                       detail::setup_ptr{&setup});
+  }
+
+  // Returns whether any task is still unfinished.
+  static bool cancel_tasks(detail::task_setup& setup) noexcept {
+    auto lock = setup.get_engine().lock();
+    detail::sweep current{detail::sweep::event::scope_cancel, {}};
+    for (detail::scope_member& member : setup.members)
+      static_cast<detail::job&>(member).notice(current);
+    setup.get_engine().finish(current, lock);
+    return !setup.members.empty();
+  }
+
+  struct closing {
+    explicit closing(detail::task_setup& target) noexcept : setup(target) { ++setup.closers; }
+    closing(const closing&) = delete;
+    ~closing() { --setup.closers; }
+
+    detail::task_setup& setup;
+  };
+
+  template <class R, class Executor>
+  static asio::awaitable<R, Executor> run_then_join(detail::setup_ptr setup,
+                                                    asio::awaitable<R, Executor> body) {
+    detail::result_slot<R> result;
+    std::exception_ptr error;
+    try {
+      if constexpr (std::is_void_v<R>) {
+        co_await std::move(body);
+      } else {
+        R value = co_await std::move(body);
+        result.fill([&]() -> R&& { return std::move(value); });
+      }
+    } catch (...) {
+      error = std::current_exception();
+    }
+
+    if (const closing mark{*setup}; cancel_tasks(*setup)) {
+      // A cancellation that comes meanwhile stays in the coroutine's state, for its next co_await.
+      const bool threw = co_await asio::this_coro::throw_if_cancelled();
+      co_await asio::this_coro::throw_if_cancelled(false);
+      auto token = asio::bind_cancellation_slot(asio::cancellation_slot{},
+                                                asio::use_awaitable_t<Executor>{});
+      co_await join<decltype(token)>(*setup, token);
+      co_await asio::this_coro::throw_if_cancelled(threw);
+    }
+    if (error)
+      std::rethrow_exception(error);
+    co_return result.take();
+  }
 
   [[nodiscard]] detail::engine& get_engine() const { return get_scope()->get_engine(); }
 

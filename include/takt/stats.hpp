@@ -27,6 +27,7 @@ struct scheduler_stats {
   std::size_t threads = 0;    ///< Owned threads that are alive.
   std::uint64_t overruns = 0; ///< Runs of fixed-rate tasks that lasted longer than their period.
   lateness_stats lateness{};
+  std::uint64_t timeouts = 0; ///< Runs that reached their `timeout`.
 };
 
 } // namespace takt

@@ -34,7 +34,10 @@ template <class R>
 class task_waiter : public async_waiter {
 public:
   explicit task_waiter(task_ptr task) noexcept
-      : async_waiter(task->get_engine()), task_(std::move(task)) {}
+      : async_waiter(task->get_engine()), task_(std::move(task)) {
+    task_->expect_read();
+  }
+  ~task_waiter() override { task_->stop_expecting_read(); }
 
   void start() noexcept {
     if (must_wait(task_->is_done()))
@@ -65,12 +68,12 @@ private:
 };
 
 template <class R>
-struct initiate_wait {
+struct initiate_wait : initiation {
   template <class Handler>
   void operator()(Handler&& handler, task_ptr task) const {
-    const engine_ptr owner{&task->get_engine()};
+    const engine_ptr pinned = owner; // The handler may own this object.
     async_entry::launch<task_waiter<R>>(
-        *owner, std::forward<Handler>(handler), [](auto& op) { op.start(); }, std::move(task));
+        *pinned, std::forward<Handler>(handler), [](auto& op) { op.start(); }, std::move(task));
   }
 };
 
@@ -135,7 +138,7 @@ public:
     static_assert(std::is_void_v<R> || std::default_initializable<R>,
                   "takt: async_wait needs a default-constructible result to pass with an error");
     return asio::async_initiate<Token, typename detail::wait_signature<R>::type>(
-        detail::initiate_wait<R>{}, token, detail::task_ptr{&checked()});
+        detail::initiate_wait<R>{{&checked().get_engine()}}, token, detail::task_ptr{&checked()});
   }
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13

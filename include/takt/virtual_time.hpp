@@ -114,7 +114,7 @@ private:
         return detail::never;
       const auto lock = first.owner->lock();
       const time_point time =
-          first.owner->is_held() ? first.owner->earliest_deadline() : detail::never;
+          first.owner->has_live_entries() ? first.owner->earliest_deadline() : detail::never;
       if (time == first.key.first)
         return time;
       first.place->set_time(time);

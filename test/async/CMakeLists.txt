@@ -4,19 +4,26 @@ takt_add_test(async
   completion_order_test.cpp
   control_test.cpp
   coroutine_test.cpp
+  drain_test.cpp
   elastic_pool_test.cpp
   executor_test.cpp
+  held_threads_test.cpp
   insight_test.cpp
   jitter_test.cpp
+  lazy_body_test.cpp
   neighbour_test.cpp
   owner_test.cpp
   refusing_executor_test.cpp
   retry_test.cpp
+  scope_coroutine_test.cpp
   scope_test.cpp
   shutdown_test.cpp
   sleep_test.cpp
   teardown_test.cpp
+  timeout_strand_test.cpp
   timeout_test.cpp
   token_test.cpp
+  unread_failure_test.cpp
   wait_test.cpp
+  wall_order_test.cpp
   wall_step_test.cpp)

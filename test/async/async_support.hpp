@@ -14,6 +14,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -50,6 +51,16 @@ inline body throwing(const char* message) {
 inline body holding(std::shared_ptr<void> capture) {
   return [held = std::move(capture)](run_context&) {};
 }
+
+/// A trigger for the multiples of `period`.
+struct every {
+  [[nodiscard]] std::optional<std::chrono::sys_seconds>
+  next_after(std::chrono::sys_seconds time) const {
+    return time - time.time_since_epoch() % period + period;
+  }
+
+  std::chrono::seconds period;
+};
 
 inline error_code code_of(error_code code) {
   return code;

@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(a_read_gets_its_data_or_is_aborted_by_virtual_time) {
 BOOST_AUTO_TEST_CASE(it_emits_terminal_once_and_keeps_the_operations_own_result) {
   completion done;
   probe operation;
-  operation.start(scheduler.cancel_after(5s, into(done)));
+  operation.start(scheduler.cancel_after(5s, asio::bind_executor(io, into(done))));
   time.advance(5s - 1ns);
   BOOST_TEST(operation.received.empty());
   time.advance(1min + 1ns);
@@ -131,8 +131,8 @@ BOOST_AUTO_TEST_CASE(it_forwards_cancellation_from_outside_with_its_type) {
   asio::cancellation_signal signal;
   completion done;
   probe operation;
-  operation.start(
-      scheduler.cancel_after(5s, asio::bind_cancellation_slot(signal.slot(), into(done))));
+  operation.start(scheduler.cancel_after(
+      5s, asio::bind_cancellation_slot(signal.slot(), asio::bind_executor(io, into(done)))));
   signal.emit(asio::cancellation_type::partial);
   BOOST_CHECK(operation.received == std::vector{asio::cancellation_type::partial});
   operation.finish();
@@ -212,9 +212,9 @@ BOOST_AUTO_TEST_CASE(a_handler_that_runs_elsewhere_does_not_keep_the_schedulers_
   other.run();
   BOOST_TEST(ran_dry == 1);
 
-  probe without_executor;
-  without_executor.start(real.cancel_after(1h, check));
-  without_executor.finish();
+  probe by_hand;
+  by_hand.start(real.cancel_after(1h, asio::bind_executor(other, check)));
+  by_hand.finish();
   BOOST_TEST(ran_dry == 2);
 }
 

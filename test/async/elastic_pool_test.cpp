@@ -1,11 +1,17 @@
-// A cached pool must count coroutines and asynchronous operations when it grows and shrinks.
+// A cached pool must count coroutines, handlers and asynchronous operations when it grows and
+// shrinks.
 
 #include "async_support.hpp"
 #include "core/core_support.hpp"
 
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_future.hpp>
 
+#include <future>
 #include <thread>
 
 BOOST_AUTO_TEST_SUITE(elastic_pools)
@@ -71,6 +77,70 @@ BOOST_AUTO_TEST_CASE(the_last_thread_retires_after_a_sleep_that_ends_on_another_
   io.run();
   BOOST_TEST(result == success);
   BOOST_TEST(eventually([&] { return scheduler.stats().threads == 0; }));
+}
+
+using blocker = std::function<void()>;
+
+asio::awaitable<void> call(blocker block) {
+  block();
+  co_return;
+}
+
+BOOST_AUTO_TEST_CASE(nothing_that_blocks_a_thread_holds_a_task_back) {
+  using way = std::function<void(takt::scheduler&, const blocker&)>;
+  const std::vector<way> ways{
+      [](takt::scheduler& s, const blocker& block) { asio::post(s.get_executor(), block); },
+      [](takt::scheduler& s, const blocker& block) {
+        asio::post(asio::make_strand(s.get_executor()), block);
+      },
+      [](takt::scheduler& s, const blocker& block) {
+        asio::post(s.schedule_at_fixed_rate(1h, 1h, nothing()).get_executor(), block);
+      },
+      [](takt::scheduler& s, const blocker& block) {
+        const auto timer = std::make_shared<asio::steady_timer>(s.get_executor(), 1ms);
+        timer->async_wait([timer, block](error_code) { block(); });
+      },
+      [](takt::scheduler& s, const blocker& block) {
+        asio::co_spawn(s.get_executor(), call(block), asio::detached);
+      },
+      [](takt::scheduler& s, const blocker& block) {
+        s.submit(once_resumed(block), {.executor = asio::make_strand(s.get_executor())});
+      },
+      [](takt::scheduler& s, const blocker& block) {
+        takt::scope{s}.async_join([block](error_code) { block(); });
+      }};
+  for (const way& occupy : ways) {
+    gate latch;
+    takt::scheduler scheduler{takt::threads::cached()};
+    for (int blocked = 1; blocked <= 3; ++blocked) {
+      occupy(scheduler, latch.blocker());
+      BOOST_TEST(latch.arrived.reaches(blocked));
+      BOOST_TEST(scheduler.submit(nothing()).wait_for(patience / 8));
+    }
+    latch.open();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_task_can_block_on_a_completion) {
+  takt::scheduler scheduler{takt::threads::cached()};
+  const int_body join = [&](run_context&) {
+    auto joined = takt::scope{scheduler}.async_join(asio::use_future);
+    return joined.wait_for(patience) == std::future_status::ready ? 1 : 0;
+  };
+  BOOST_TEST(scheduler.submit(join).get() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_spare_thread_that_never_got_work_retires_too) {
+  takt::scheduler scheduler{takt::threads::cached(8, 5ms)};
+  for (int round = 0; round < 6; ++round) {
+    const auto later = scheduler.schedule(1h, nothing());
+    const body cancel_later = [&](run_context&) {
+      std::this_thread::sleep_for(5ms); // Time for the spare thread to begin its wait.
+      later.cancel();
+    };
+    scheduler.submit(cancel_later).get();
+    BOOST_REQUIRE(eventually([&] { return scheduler.stats().threads == 0; }));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -90,4 +90,46 @@ BOOST_AUTO_TEST_CASE(a_huge_one_saturates) {
   BOOST_TEST(starts.empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_step_of_the_wall_clock_does_not_draw_it_again) {
+  const auto starts_with = [](takt::duration step) {
+    fixture with;
+    for (int i = 0; i < 50; ++i)
+      with.scheduler.schedule_at(with.time.wall_now() + 1h, with.noting(), {.jitter = 10min});
+    with.time.advance(30min);
+    with.time.set_wall_time(with.time.wall_now() + step);
+    with.time.advance(2h);
+    for (auto& start : with.starts)
+      start += step;
+    return with.starts;
+  };
+  for (const takt::duration step : {takt::duration{2ms}, takt::duration{-5min}})
+    BOOST_CHECK(starts_with(step) == starts_with({}));
+}
+
+BOOST_AUTO_TEST_CASE(one_that_spans_several_occurrences_loses_none_and_keeps_its_bound) {
+  const auto midnight = time.wall_now();
+  int runs = 0;
+  const body check = [&](run_context& context) {
+    BOOST_REQUIRE(context.scheduled_wall_time() == midnight + ++runs * 5min);
+    BOOST_CHECK(time.wall_now() - *context.scheduled_wall_time() <= 12min);
+  };
+  scheduler.schedule(every{5min}, check, {.jitter = 12min});
+  time.advance(24h + 12min);
+  BOOST_TEST(runs >= 288);
+}
+
+BOOST_AUTO_TEST_CASE(it_neither_skips_a_run_nor_shifts_the_grid) {
+  for (const auto policy : {takt::missed_runs::skip, takt::missed_runs::shift}) {
+    fixture with;
+    const body check = [&](run_context& context) {
+      const auto point = with.origin + 1s * static_cast<int>(context.run_index());
+      BOOST_REQUIRE(context.scheduled_time() == point);
+      BOOST_CHECK(with.time.now() - point <= most);
+    };
+    with.scheduler.schedule_at_fixed_rate(0s, 1s, check, {.jitter = most, .missed_runs = policy});
+    with.time.advance(102s);
+    BOOST_TEST(with.scheduler.stats().runs > 100U);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

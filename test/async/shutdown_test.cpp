@@ -17,11 +17,12 @@ BOOST_AUTO_TEST_CASE(an_idle_scheduler_terminates_at_once_but_not_inline) {
   check_once(done, success, 0s);
 }
 
-BOOST_AUTO_TEST_CASE(it_refuses_tasks_stops_series_and_drains_one_shots) {
+BOOST_AUTO_TEST_CASE(after_shutdown_it_refuses_tasks_and_only_waits) {
   completion done;
   done.then = [this] { BOOST_TEST(scheduler.is_terminated()); };
   const auto series = scheduler.schedule_at_fixed_rate(1s, 1s, noting());
   scheduler.schedule(3s, noting());
+  scheduler.shutdown();
   scheduler.async_shutdown(10s, into(done));
   BOOST_CHECK_THROW(scheduler.submit(nothing()), takt::rejected_error);
   BOOST_TEST(series.state() == task_state::cancelled);
@@ -61,7 +62,7 @@ BOOST_AUTO_TEST_CASE(termination_in_time_drops_the_second_step) {
   completion done;
   completion slept;
   scheduler.schedule(1s, nothing());
-  scheduler.async_sleep(20s, into(slept));
+  done.then = [&] { scheduler.async_sleep(19s, into(slept)); };
   scheduler.async_shutdown(10s, into(done));
   time.advance(1min);
   check_once(done, success, 1s);

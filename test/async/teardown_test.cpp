@@ -72,7 +72,7 @@ BOOST_FIXTURE_TEST_CASE(a_capture_may_wait_for_a_task_that_the_same_shutdown_can
 BOOST_AUTO_TEST_CASE(an_operation_that_drops_its_handler_leaves_no_deadline_behind) {
   asio::io_context io;
   const takt::scheduler scheduler{io.get_executor()};
-  auto token = scheduler.cancel_after(1h, [](error_code) {});
+  auto token = scheduler.cancel_after(1h, asio::bind_executor(io, [](error_code) {}));
   asio::async_initiate<decltype(token), void(error_code)>([](auto) {}, token);
   io.poll();
   BOOST_TEST(io.stopped());

@@ -201,8 +201,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_slot_is_free_again_in_the_handler, Operation, op
 
 asio::awaitable<void> race(fixture& with, asio::awaitable<void> operation, takt::duration rival,
                            std::size_t& winner) {
+  takt::scheduler other{with.time}; // A drain would wait for a sleep on its own scheduler.
   using namespace asio::experimental::awaitable_operators;
-  auto either = std::move(operation) || with.scheduler.async_sleep(rival, asio::use_awaitable);
+  auto either = std::move(operation) || other.async_sleep(rival, asio::use_awaitable);
   winner = (co_await std::move(either)).index();
 }
 

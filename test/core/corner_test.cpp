@@ -38,15 +38,6 @@ BOOST_FIXTURE_TEST_CASE(standard_and_grouped_aborts_count_as_aborts, fixture) {
   BOOST_TEST(outcome_of(group_of(other)) == task_state::failed);
 }
 
-BOOST_FIXTURE_TEST_CASE(an_abort_after_a_graceful_shutdown_means_cancelled, fixture) {
-  const auto task = scheduler.submit(job{[&] {
-    scheduler.shutdown();
-    throw boost::system::system_error{asio::error::operation_aborted};
-  }});
-  time.advance(0s);
-  BOOST_TEST(task.state() == task_state::cancelled);
-}
-
 BOOST_FIXTURE_TEST_CASE(a_strand_cannot_await_termination_while_it_has_a_task, fixture) {
   const auto strand = asio::make_strand(io);
   const auto task = scheduler.schedule(1h, nothing, {.executor = strand});

@@ -3,6 +3,7 @@
 #include "core_support.hpp"
 
 #include <boost/asio/strand.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 BOOST_AUTO_TEST_SUITE(deadlocks)
 
@@ -41,6 +42,31 @@ BOOST_AUTO_TEST_CASE(work_on_a_series_strand_cannot_wait_for_it) {
   };
   asio::post(task.get_executor(), wait);
   BOOST_TEST(threw.reaches(1));
+}
+
+BOOST_FIXTURE_TEST_CASE(every_kind_of_strand_is_recognised, fixture) {
+  namespace property = asio::execution;
+  const auto plain = asio::make_strand(io);
+  const asio::any_io_executor erased = plain;
+  using with_token = asio::use_awaitable_t<>::executor_with_default<std::decay_t<decltype(plain)>>;
+  const std::vector<asio::any_io_executor> kinds{
+      asio::make_strand(erased),
+      asio::strand<std::decay_t<decltype(plain)>>{plain},
+      asio::prefer(plain, property::outstanding_work.tracked),
+      asio::require(plain, property::blocking.never),
+      asio::prefer(asio::make_strand(erased), property::relationship.continuation),
+      with_token{plain}};
+  int threw = 0;
+  for (const asio::any_io_executor& kind : kinds) {
+    const job wait = [&] {
+      const auto task = scheduler.submit(nothing, {.executor = kind});
+      threw += reports_deadlock([&] { (void)task.wait_for(1ms); }) ? 1 : 0;
+    };
+    asio::post(kind, wait);
+    asio::post(plain, wait); // Each of them runs its handlers inside this one.
+    time.advance(0s);
+  }
+  BOOST_TEST(threw == 12);
 }
 
 // Whether a task that waits for another task of `scheduler` is told that it cannot.

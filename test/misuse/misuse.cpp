@@ -6,6 +6,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include <coroutine>
 #include <memory>
 
 namespace asio = boost::asio;
@@ -24,6 +25,24 @@ void wrong_shapes(takt::scheduler& scheduler, takt::scope& tasks) {
   tasks.retry({}, [](takt::run_context&, int) {});
   // error: takt: a coroutine body must return asio::awaitable<R> with the default executor
   scheduler.submit(&on_another_executor);
+}
+
+struct lazy_task {
+  std::suspend_always operator co_await() &&;
+};
+asio::awaitable<asio::awaitable<void>> forgets_to_await();
+
+void lazy_results(takt::scheduler& scheduler) {
+  // error: takt: cannot await what the body returns
+  scheduler.schedule_at_fixed_rate(1s, 1s, [] { return lazy_task{}; });
+  // error: takt: the body's result is itself lazy
+  scheduler.submit(&forgets_to_await);
+}
+
+void no_executor(takt::scheduler& scheduler) {
+  auto token = scheduler.cancel_after(1s, [] {});
+  // error: asio::bind_executor
+  asio::async_initiate<decltype(token), void()>([](auto) {}, token);
 }
 
 void wrong_results(takt::task<std::unique_ptr<int>> move_only) {

@@ -279,7 +279,8 @@ private:
     agree("cancelled", stats.cancelled, model_.count(task_state::cancelled));
     agree("rejected", stats.rejected, model_.rejected);
     agree("runs", stats.runs, runs);
-    agree("failures reported", reported_, model_.series_failures);
+    agree("failures reported", reported_, model_.reports);
+    agree("timeouts", stats.timeouts, model_.timeouts);
     agree("is_shutdown", real_.is_shutdown(), model_.is_shutdown);
     agree("is_terminated", real_.is_terminated(), model_.is_shutdown && model_.pending() == 0);
   }

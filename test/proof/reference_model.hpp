@@ -91,7 +91,8 @@ public:
   std::vector<task> tasks;
   std::vector<start> starts;
   std::uint64_t rejected = 0;
-  std::uint64_t series_failures = 0;
+  std::uint64_t timeouts = 0;
+  std::uint64_t reports = 0;
   bool is_shutdown = false;
 
   [[nodiscard]] std::size_t count(task_state state) const {
@@ -265,7 +266,8 @@ private:
     const bool threw = !t.interrupted && (t.timed_out || t.throws(t.runs - 1));
     const bool last = t.what == kind::one_shot || (t.runs > t.last_run && !t.timed_out) ||
                       (t.what == kind::retry && (!threw || t.runs > t.last_run));
-    series_failures += threw && t.is_series() ? 1U : 0U;
+    timeouts += threw && t.timed_out ? 1U : 0U;
+    reports += threw && (t.is_series() || t.timed_out) ? 1U : 0U;
     if (t.interrupted)
       t.state = task_state::cancelled;
     else if (threw && (t.is_series() ? !t.keeps_going : last || !may_wait(t)))

@@ -48,7 +48,7 @@ private:
       owner.let_go();
       throw std::bad_alloc{};
     }
-    owner.task_accepted();
+    owner.task_accepted(task.is_periodic());
     return true;
   }
 

@@ -63,9 +63,6 @@ public:
   alarm(Owner& owner, asio::any_io_executor executor)
       : owner_(owner), executor_(std::move(executor)) {}
 
-  /// Null once closed.
-  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
-
   /// Whether a turn is on its way, or none can ever come.
   [[nodiscard]] bool needs_nothing() const noexcept { return posted_ || cancelled_ || !executor_; }
 
@@ -154,7 +151,7 @@ private:
   bool waiting_ = false;
   bool cancelled_ = false;
   time_point expiry_{};
-  asio::any_io_executor executor_;
+  asio::any_io_executor executor_; // Null once closed.
   std::optional<asio::steady_timer> timer_;
   operation_memory post_memory_;
   operation_memory wait_memory_;

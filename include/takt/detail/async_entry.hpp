@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/drain.hpp>
 #include <takt/detail/engine.hpp>
 #include <takt/detail/operation.hpp>
 
@@ -37,6 +38,7 @@ public:
   }
 
   void sleep(time_point now, duration delay) noexcept {
+    work_ = work_in_flight{*engine_};
     if (engine_->current_mode() == engine::mode::stopped)
       complete(asio::error::operation_aborted);
     else
@@ -53,6 +55,8 @@ public:
   [[nodiscard]] std::tuple<boost::system::error_code> take_result() const noexcept {
     return result_;
   }
+
+  [[nodiscard]] work_in_flight take_upcall_guard() noexcept { return std::move(work_); }
 
   void expire(turn& current) override {
     is_waiting_ = false;
@@ -114,6 +118,7 @@ protected:
   }
 
   engine_ptr engine_;
+  work_in_flight work_;
   boost::system::error_code result_;
   bool is_waiting_ = true;
 
@@ -171,7 +176,11 @@ public:
     return !ready;
   }
 
-  void wake() noexcept final { complete(result_); }
+  // Its handler may carry on with the work that it waited for.
+  void wake() noexcept override {
+    work_ = work_in_flight{*engine_};
+    complete(result_);
+  }
 
 protected:
   // What it waits for is ended by the same sweep.
@@ -183,18 +192,21 @@ protected:
   }
 };
 
-/// Waits for termination, and calls `shutdown_now` when the grace has run out.
+/// Waits for the drain to end, and calls `shutdown_now` when the grace has run out.
 class shutdown_waiter : public async_waiter {
 public:
   using async_waiter::async_waiter;
 
   void start(time_point now, duration grace) noexcept {
-    if (!must_wait(engine_->is_terminated()))
+    if (!must_wait(engine_->is_drained()))
       return;
-    engine_->add_waiter(*this, engine_.get());
+    engine_->add_waiter(*this, &engine_->drain);
     leave();
-    wait_until(now, grace);
+    set_deadline(saturating_add(now, grace), engine_->slack_for(grace));
+    engine_->enqueue_timeout(*this, now);
   }
+
+  void wake() noexcept final { complete(result_); }
 
   void expire(turn& current) override {
     if (!is_waiting_)
@@ -205,6 +217,50 @@ public:
     owner.cover(current, false);
     owner.shut_down(current.lock, sweep::event::cancel);
     current.now = owner.clock().now();
+  }
+};
+
+/// The base of the initiations of a scheduler, a scope and a task.
+struct initiation {
+  using executor_type = asio::any_io_executor;
+
+  /// For a token adapter, such as Asio's `cancel_after`, which may start a timer there.
+  [[nodiscard]] executor_type get_executor() const noexcept {
+    const guard lock = owner->lock();
+    try {
+      if (owner->threads())
+        owner->threads()->executor_handed_out();
+    } catch (...) {
+      // Intended: no thread can start, and the operation itself will say so.
+    }
+    return owner->executor();
+  }
+
+  engine_ptr owner;
+};
+
+struct initiate_sleep : initiation {
+  template <class Handler>
+  void operator()(Handler&& handler, duration delay) const {
+    const engine_ptr pinned = owner; // The handler may own this object.
+    const time_point now = pinned->clock().now();
+    async_entry::launch<async_entry>(
+        *pinned, std::forward<Handler>(handler), [&](auto& op) { op.sleep(now, delay); }, *pinned);
+  }
+};
+
+struct initiate_shutdown : initiation {
+  template <class Handler>
+  void operator()(Handler&& handler, duration grace) const {
+    const engine_ptr pinned = owner;
+    const time_point now = pinned->clock().now();
+    if constexpr (requires { handler.exempt_from_drain(); })
+      handler.exempt_from_drain();
+    guard lock = pinned->lock();
+    drain::begin(*pinned, lock);
+    lock.unlock();
+    async_entry::launch<shutdown_waiter>(
+        *pinned, std::forward<Handler>(handler), [&](auto& op) { op.start(now, grace); }, *pinned);
   }
 };
 

@@ -5,6 +5,8 @@
 #include <takt/run_context.hpp>
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include <concepts>
 #include <functional>
@@ -14,7 +16,8 @@
 
 namespace takt {
 
-/// Takes nothing or a `run_context&`, and returns a result or an `asio::awaitable` of one.
+/// Takes nothing or a `run_context&`, and returns a result, an `asio::awaitable` of one, or a
+/// deferred Asio operation.
 template <class F>
 concept task_body =
     std::constructible_from<std::decay_t<F>, F> &&
@@ -30,23 +33,59 @@ using returned_by = std::remove_cvref_t<typename std::conditional_t<
     takes_context<F>, std::invoke_result<F&, run_context&>, std::invoke_result<F&>>::type>;
 
 template <class T>
+asio::awaitable<T> as_awaitable(asio::awaitable<T> coroutine) noexcept {
+  return coroutine;
+}
+
+/// An error from the operation is thrown.
+template <class Operation>
+  requires asio::is_deferred<Operation>::value
+auto as_awaitable(Operation operation) {
+  return std::move(operation)(asio::use_awaitable);
+}
+
+/// Work that has yet to start, and that takt can await.
+template <class T>
+concept supported_lazy = requires(T&& work) { detail::as_awaitable(std::move(work)); };
+
+template <class T>
 struct awaited : std::type_identity<T> {};
+template <supported_lazy T>
+struct awaited<T>
+    : std::type_identity<typename decltype(detail::as_awaitable(std::declval<T>()))::value_type> {};
+
 template <class T>
-struct awaited<asio::awaitable<T>> : std::type_identity<T> {};
+using awaited_result = typename awaited<T>::type;
 
 template <class F>
-concept is_coroutine = !std::same_as<typename awaited<returned_by<F>>::type, returned_by<F>>;
+concept is_coroutine = supported_lazy<returned_by<F>>;
 
 template <class T>
-inline constexpr bool is_foreign_awaitable = false;
+inline constexpr bool is_asio_awaitable = false;
 template <class T, class Executor>
-inline constexpr bool is_foreign_awaitable<asio::awaitable<T, Executor>> =
-    !std::same_as<Executor, asio::any_io_executor>;
+inline constexpr bool is_asio_awaitable<asio::awaitable<T, Executor>> = true;
+
+/// Anything that is meant to be awaited. As a mere result, it would never run.
+template <class T>
+concept lazy = supported_lazy<T> || requires(T&& work) { work.await_ready(); } ||
+               requires(T&& work) { std::move(work).operator co_await(); } ||
+               requires(T&& work) { work.operator co_await(); } ||
+               requires(T&& work) { operator co_await(std::move(work)); };
 
 template <class F>
-void refuse_empty(const F& body) {
-  static_assert(!is_foreign_awaitable<returned_by<std::decay_t<F>>>,
-                "takt: a coroutine body must return asio::awaitable<R> with the default executor");
+void check_body(const F& body) {
+  using returned = returned_by<std::decay_t<F>>;
+  if constexpr (supported_lazy<returned>)
+    static_assert(!lazy<awaited_result<returned>>,
+                  "takt: the body's result is itself lazy, and would never run: co_await it");
+  else if constexpr (is_asio_awaitable<returned>)
+    static_assert(
+        !is_asio_awaitable<returned>,
+        "takt: a coroutine body must return asio::awaitable<R> with the default executor");
+  else
+    static_assert(!lazy<returned>,
+                  "takt: cannot await what the body returns. Return an asio::awaitable<R> or a "
+                  "deferred operation, such as cobalt::spawn(executor, task, asio::deferred)");
   // A lambda converts to a pointer, and so to bool, but cannot be made from null.
   if constexpr (std::is_constructible_v<F, std::nullptr_t> && std::is_constructible_v<bool, F>)
     if (!static_cast<bool>(body))

@@ -103,4 +103,15 @@ private:
   bool is_held_ = false;
 };
 
+/// Releases a lock for a scope, and takes it again however that ends.
+class unlock_guard {
+public:
+  explicit unlock_guard(guard& lock) noexcept : lock_(lock) { lock.unlock(); }
+  unlock_guard(const unlock_guard&) = delete;
+  ~unlock_guard() { lock_.lock(); }
+
+private:
+  guard& lock_;
+};
+
 } // namespace takt::detail

@@ -82,7 +82,10 @@ private:
 template <class Group>
 class context_watch_service final : public asio::execution_context::service {
 public:
-  static inline asio::execution_context::id id;
+  // Asio then finds it by the name of its type, so shared libraries use the same one. A change of
+  // layout therefore needs a new name.
+  using key_type = context_watch_service;
+  static inline asio::execution_context::id id; // Without RTTI.
 
   explicit context_watch_service(asio::execution_context& context) : service(context) {
     asio::use_service<asio::detail::strand_executor_service>(context);

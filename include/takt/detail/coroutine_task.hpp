@@ -5,24 +5,18 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <optional>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 namespace takt::detail {
 
-/// A template for the same reason as `make_task_strand`.
-template <class AnyExecutor>
-AnyExecutor make_coroutine_strand(const AnyExecutor& executor, dispatcher& owner) {
-  if (owner.threads() && owner.threads()->is_elastic() && executor == owner.executor())
-    return asio::make_strand(counted_by(owner, *executor.template target<io_executor>()));
-  return make_task_strand(executor, owner);
-}
-
 /// The part of a coroutine task that does not depend on its callable. The coroutine is launched on
-/// the task's strand, and cancellation is posted there, so the two never race.
+/// the task's strand, and cancellation is emitted there, so the two never race.
 template <class Kind>
 class coroutine_runner : public Kind {
 protected:
@@ -39,17 +33,25 @@ protected:
   }
 
   [[nodiscard]] task_setup::strand_maker strand_maker() const noexcept final {
-    return &make_coroutine_strand<asio::any_io_executor>;
+    return &make_task_strand<asio::any_io_executor>;
   }
 
-  bool interrupt() noexcept final {
-    try {
-      if (this->is_launched_ && this->executor())
-        asio::post(this->executor(), emitter{this});
-      return true;
-    } catch (...) {
-      return false;
-    }
+  void ask_to_stop(bool by_scope, guard& lock) noexcept final {
+    if (!this->is_launched_ || !this->executor() || emission_ == emission::in_progress)
+      return Kind::ask_to_stop(by_scope, lock);
+    emission_ = emission::wanted;
+    if (was_stopped_by_scope_)
+      this->follow_up_later();
+    else if (is_inside_context(context_of(this->executor())))
+      return stop_and_dispatch(by_scope, lock);
+    else
+      post_emitter();
+    Kind::ask_to_stop(by_scope, lock);
+  }
+
+  void follow_up_stop() noexcept final {
+    if (emission_ == emission::wanted && this->executor())
+      post_emitter();
   }
 
   // The coroutine completes on this strand. If that is inside `co_spawn`, the finisher leaves the
@@ -68,12 +70,16 @@ protected:
       return finish(active_->has_completed ? std::move(active_->error) : reason_for_loss(), lock);
     lock.lock();
     this->is_launched_ = true;
-    if (this->stop_ != stop_reason::none) // It may have been asked before it began.
-      this->pass_on_stop();
+    if (this->stop_ != stop_reason::none) { // It may have been asked before it began.
+      emission_ = emission::wanted;
+      follow_up_stop();
+    }
     this->stop_delaying_threads();
   }
 
 private:
+  enum class emission : std::uint8_t { none, wanted, in_progress };
+
   struct active_run {
     active_run(job& task, run&& started) : record(std::move(started)), context(task, record) {}
     run record;
@@ -107,9 +113,10 @@ private:
         return;
       }
       const engine_ptr owner = task.engine_;
-      const task_frame frame{static_cast<task_base*>(&task), owner.get()};
+      const task_frame frame{static_cast<task_base*>(&task), *owner};
       guard lock = owner->lock();
-      task.is_launched_ = false;
+      task.is_launched_ = task.was_stopped_by_scope_ = false;
+      task.emission_ = emission::none;
       lock.unlock();
       task.finish(std::move(error), lock);
     }
@@ -120,17 +127,58 @@ private:
   };
 
   struct emitter {
-    void operator()() const {
-      auto& self = static_cast<coroutine_runner&>(*task);
-      guard lock = self.engine_->lock();
-      const bool wanted = self.is_launched_ && self.stop_ != stop_reason::none;
-      lock.unlock();
-      if (wanted)
-        self.signal_.emit(asio::cancellation_type::terminal);
-    }
+    void operator()() const { static_cast<coroutine_runner&>(*task).emit_cancellation(); }
 
     task_ptr task;
   };
+
+  // On the strand. Takes the lock.
+  void emit_cancellation() noexcept {
+    guard lock = this->engine_->lock();
+    if (emission_ != emission::wanted)
+      return;
+    emission_ = emission::in_progress;
+    const task_info info = this->info_for_hook(task_state::running);
+    lock.unlock();
+    try {
+      signal_.emit(asio::cancellation_type::terminal);
+    } catch (...) {
+      this->engine_->report(info, std::current_exception());
+    }
+    lock.lock();
+    if (emission_ == emission::in_progress)
+      emission_ = emission::none;
+  }
+
+  void post_emitter() noexcept try { post_to(this->executor(), emitter{this}); } catch (...) {
+    retry_emission();
+  }
+
+  // Out of memory: the next turn tries again.
+  void retry_emission() noexcept {
+    const time_point now = this->engine_->clock().now();
+    this->set_alarm(now, {}, now);
+  }
+
+  // Emits before it returns if this thread is in the strand, or can enter it. The lock must be
+  // released for that, which is safe because the context cannot close under its own handler.
+  void stop_and_dispatch(bool by_scope, guard& lock) noexcept {
+    task_ptr pinned{this};
+    was_stopped_by_scope_ = by_scope;
+    try {
+      const auto strand = asio::prefer(this->executor(), asio::execution::blocking.possibly);
+      Kind::ask_to_stop(by_scope, lock);
+      const unlock_guard unlocked{lock};
+      strand.execute(emitter{pinned});
+    } catch (...) {
+      if (emission_ == emission::wanted)
+        retry_emission();
+      if (this->is_launched_)
+        Kind::ask_to_stop(by_scope, lock);
+    }
+    const unlock_guard unlocked{lock};
+    pinned.reset();
+  }
 
   // Why the coroutine was destroyed before it completed.
   std::exception_ptr reason_for_loss() noexcept {
@@ -156,6 +204,10 @@ private:
   asio::cancellation_signal signal_;
   std::optional<active_run> active_;
   bool launching_ = false;
+  emission emission_ = emission::none;
+  // The scope's user may since have destroyed the I/O object that the cancellation slot refers to.
+  // So any further emission waits until the aborted operation has had time to complete.
+  bool was_stopped_by_scope_ = false;
 };
 
 /// A task whose run lasts until its coroutine completes.
@@ -169,13 +221,13 @@ private:
 
   auto start([[maybe_unused]] run_context& context) {
     if constexpr (takes_context<F>)
-      return std::invoke(this->body_, context);
+      return as_awaitable(std::invoke(this->body_, context));
     else
-      return std::invoke(this->body_);
+      return as_awaitable(std::invoke(this->body_));
   }
 
   asio::awaitable<void> await_body(run_context& context) override {
-    if constexpr (std::is_same_v<returned_by<F>, asio::awaitable<void>>)
+    if constexpr (std::is_void_v<awaited_result<returned_by<F>>>)
       return start(context);
     else
       return await_result(context);

@@ -40,7 +40,7 @@ public:
 
   /// Only for a node that is not in a deadline queue. The slack is rounded down.
   void set_deadline(time_point deadline, duration slack = {}) noexcept {
-    deadline_ = std::max(deadline, time_point{});
+    deadline_ = deadline;
     const auto units = static_cast<std::uint64_t>(slack.count()) / slack_unit;
     slack_ = coarse_duration{std::min<std::uint64_t>(units, coarse_duration::max().count())};
     if (deadline_ > never - duration{coarse_duration::max()}) [[unlikely]]

@@ -6,7 +6,8 @@
 // on the lowest level whose ring reaches its deadline. Slots move down one level at a time, and a
 // lowest slot is sorted when its tick comes. Invariants:
 //
-//  - Every slot starts at or after `cursor_`. Nodes of earlier ticks are in `due_`.
+//  - Every slot starts at or after `cursor_`. Nodes of earlier ticks are in `due_`, as are
+//    those from before the clock's epoch.
 //  - A ring spans two slots of the level above. So a crowded slot can move down ahead of its time,
 //    in pieces, instead of stalling everything when it starts.
 //  - Of two nodes with one deadline, the older is on the higher level or earlier in the same lane.
@@ -180,7 +181,7 @@ private:
   }
 
   static tick tick_of(time_point time) noexcept {
-    return static_cast<tick>(time.time_since_epoch().count()) >> tick_bits;
+    return static_cast<tick>(std::max(time, time_point{}).time_since_epoch().count()) >> tick_bits;
   }
   static time_point time_of(tick value) noexcept {
     return time_point{duration{static_cast<duration::rep>(value << tick_bits)}};
@@ -242,7 +243,7 @@ private:
   // Returns the slot's preparation time if this node may have changed it.
   BOOST_FORCEINLINE time_point file(deadline_node& node) noexcept {
     place where = place_on(0, node);
-    if (where.index < cursor_) {
+    if (where.index < cursor_ || node.deadline() < time_point{}) {
       file_as_due(node);
       return never;
     }

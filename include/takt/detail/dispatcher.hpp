@@ -1,9 +1,12 @@
 #pragma once
 
 #include <takt/detail/alarm.hpp>
+#include <takt/detail/background_timer.hpp>
 #include <takt/detail/clock.hpp>
 #include <takt/detail/deadline_queue.hpp>
 #include <takt/detail/entry.hpp>
+#include <takt/detail/thread_state.hpp>
+#include <takt/detail/timeout_queue.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -11,6 +14,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -24,17 +28,20 @@ class dispatcher {
 public:
   dispatcher(const dispatcher&) = delete;
 
-  /// These three need no lock.
+  /// These four need no lock.
   [[nodiscard]] guard lock() const { return guard{mutex_}; }
   [[nodiscard]] const clock_source& clock() const noexcept { return clock_; }
+  [[nodiscard]] thread_state& this_thread() const noexcept { return this_thread_(); }
   [[nodiscard]] duration slack_for(duration wait) const noexcept {
     return std::min(wait / 100, max_slack_);
   }
 
   /// Null once its context has closed.
-  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return alarm_.executor(); }
+  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
   [[nodiscard]] crew* threads() const noexcept { return crew_; }
   void set_threads(crew* threads) noexcept { crew_ = threads; }
+  /// Gives users another executor for the same context. Turns keep to the first.
+  void set_executor(asio::any_io_executor executor) noexcept { executor_ = std::move(executor); }
 
   /// For a call that will need the timer, so that a failure to make it reaches the caller.
   void prepare_timer() { alarm_.prepare_timer(); }
@@ -59,6 +66,35 @@ public:
     return alarm_.covers(limit) || hasten(limit, now);
   }
 
+  /// Like `enqueue`, for a deadline that must be met even while bodies hold every owned thread.
+  void enqueue_timeout(entry& item, time_point now) noexcept {
+    if (!crew_ || !start_timeout_thread())
+      return static_cast<void>(enqueue(item, now));
+    timeouts_->insert(item, now);
+    if (!alarm_.covers(never)) // So that the end of the last hold wakes a thread that may retire.
+      watch(now);
+  }
+
+  /// Null until the first `enqueue_timeout` on owned threads.
+  [[nodiscard]] timeout_queue* timeouts() const noexcept { return timeouts_.get(); }
+
+  /// Queues an entry that has no hold: it expires only if something else keeps the context running.
+  void enqueue_in_background(entry& item, time_point now) noexcept {
+    ++background_entries_;
+    if (holds_ != 0)
+      return static_cast<void>(enqueue(item, now));
+    queue_.insert(item, now);
+    clock_.deadline_added();
+    alarm_.ring(); // Only a turn may start the background timer.
+  }
+  /// Such an entry has expired or left.
+  void background_entry_gone() noexcept { --background_entries_; }
+
+  /// Whether any entry is worth a turn.
+  [[nodiscard]] bool has_live_entries() const noexcept {
+    return holds_ != 0 || background_entries_ != 0;
+  }
+
   /// The cheap way to move a queued entry later, if there is one. Simulated time makes ties
   /// common, and does without it to keep their order.
   bool postpone(entry& item, time_point deadline, duration slack) noexcept {
@@ -75,6 +111,8 @@ public:
   void for_each_entry(Visitor visit) {
     auto as_entry = [&](deadline_node& node) { visit(static_cast<entry&>(node)); };
     queue_.for_each(as_entry);
+    if (timeouts_)
+      timeouts_->for_each(as_entry);
     deadline_queue::for_each_in(parked_, as_entry);
     for (sweep& other : sweeps_)
       deadline_queue::for_each_in(other.chores, as_entry);
@@ -103,26 +141,35 @@ public:
   /// Must precede user code in a turn: lets another thread take over, should that code block.
   /// Setting the timer saves a turn, unless the entry is `recurring` and will soon want it earlier.
   void cover(turn& current, bool recurring) noexcept {
-    if (!std::exchange(current.covered, true) && !alarm_.needs_nothing() && !queue_.empty())
+    if (!std::exchange(current.covered, true) && !alarm_.needs_nothing() && holds_ != 0 &&
+        !queue_.empty())
       call_relief(current.now, recurring);
   }
 
   /// Arranges the next turn. Returns false if memory has run out.
   bool watch(time_point now) noexcept {
-    return alarm_.needs_nothing() || holds_ == 0 || wake_at(queue_.look_ahead().wake, now);
+    if (alarm_.needs_nothing() || !has_live_entries())
+      return true;
+    const time_point wake = queue_.look_ahead().wake;
+    return holds_ != 0 ? wake_at(wake, now) : wake_in_background(wake, now);
   }
 
   /// Calls `function` with this thread marked as busy. Takes the lock.
   template <class Function>
   void run_as_busy(Function& function) {
+    if (this_thread().is_busy)
+      return std::move(function)();
     guard lock{mutex_};
     const busy_scope busy{crew_};
-    const struct relock {
-      guard& lock;
-      ~relock() { lock.lock(); }
-    } on_return{lock};
-    lock.unlock();
+    const unlock_guard unlocked{lock};
     Function{std::move(function)}();
+  }
+
+  /// The background timer's handler. Takes the lock.
+  void on_background_timer() noexcept {
+    const guard lock{mutex_};
+    background_timer_->acknowledge();
+    alarm_.ring();
   }
 
   /// The alarm has made its timer. Returns false if the context is closing.
@@ -157,10 +204,15 @@ protected:
   dispatcher(asio::any_io_executor executor, clock_source clock, duration max_slack)
       : clock_(std::move(clock)),
         max_slack_(clock_.is_simulated() ? duration{} : max_slack),
-        alarm_(*this, std::move(executor)) {}
+        executor_(std::move(executor)),
+        alarm_(*this, executor_) {}
   ~dispatcher() = default;
 
-  void release_executor() noexcept { alarm_.close(); }
+  void release_executor() noexcept {
+    background_timer_.reset();
+    alarm_.close();
+    executor_ = nullptr;
+  }
 
   /// Takes the lock.
   virtual void last_user_gone() noexcept = 0;
@@ -172,10 +224,32 @@ private:
   static constexpr duration time_slice = std::chrono::milliseconds{1};
   static constexpr int steps_per_turn = 16384;
 
+  bool start_timeout_thread() noexcept try {
+    if (!timeouts_)
+      timeouts_ = std::make_unique<timeout_queue>();
+    return crew_->start_timeout_thread();
+  } catch (...) { // The pool's other threads must do.
+    return false;
+  }
+
   bool wake_at(time_point wake, time_point now) noexcept {
     if (wake <= now && !clock_.is_past_end())
       return alarm_.ring();
     return alarm_.ring_at(clock_.is_simulated() ? never : wake);
+  }
+
+  BOOST_NOINLINE bool wake_in_background(time_point wake, time_point now) noexcept try {
+    if (wake <= now && !clock_.is_past_end())
+      return alarm_.ring();
+    if (clock_.is_simulated())
+      return true;
+    alarm_.prepare_timer(); // For the order in which services close.
+    if (!background_timer_)
+      background_timer_.emplace(context_of(executor_));
+    background_timer_->start(wake, *this);
+    return true;
+  } catch (...) { // The entries wait for the next turn.
+    return true;
   }
 
   BOOST_NOINLINE bool hasten(time_point limit, time_point now) noexcept {
@@ -225,7 +299,12 @@ private:
   const duration max_slack_;
   node_list parked_;
   list_of<sweep> sweeps_;
+  thread_state& (*const this_thread_)() noexcept = this_librarys_thread_state;
+  asio::any_io_executor executor_;
   alarm<dispatcher> alarm_;
+  std::size_t background_entries_ = 0;
+  std::optional<background_timer<dispatcher>> background_timer_;
+  std::unique_ptr<timeout_queue> timeouts_;
   deadline_queue queue_;
 };
 

@@ -36,7 +36,7 @@ using engine_ptr = boost::intrusive_ptr<engine>;
 class engine final : public dispatcher, public context_listener {
 public:
   /// Only ever moves forward.
-  enum class mode : std::uint8_t { open, draining, stopped };
+  enum class mode : std::uint8_t { open, shut_down, stopped };
 
   /// Needs no lock.
   static engine_ptr create(asio::any_io_executor executor, clock_source clock,
@@ -66,6 +66,8 @@ public:
   random_durations random;
   /// Made by the first task that follows the wall clock.
   std::unique_ptr<entry> wall_watch;
+  /// Made by the first `async_shutdown`.
+  std::unique_ptr<drain_listener> drain;
 
   /// Null once the scheduler is destroyed.
   [[nodiscard]] const hooks_ptr& hooks() const noexcept { return hooks_; }
@@ -96,29 +98,39 @@ public:
   /// Whether a series or a one-shot may wait for a deadline to come.
   [[nodiscard]] bool lets_wait(bool periodic) const noexcept {
     return mode_ == mode::open ||
-           (mode_ == mode::draining && (periodic ? keep_periodic_ : keep_delayed_));
+           (mode_ == mode::shut_down && (periodic ? keep_periodic_ : keep_delayed_));
   }
 
-  void task_accepted() noexcept {
-    counts.accepted();
+  void task_accepted(bool is_series) noexcept {
+    counts.accepted(is_series);
     memory.note_rise(counts.pending());
+    if (is_draining()) [[unlikely]]
+      drain->on_accepted(is_series);
   }
 
-  BOOST_FORCEINLINE void task_ended(task_state outcome) noexcept {
-    counts.ended(outcome);
+  BOOST_FORCEINLINE void task_moved(bool is_series, phase from, phase to) noexcept {
+    counts.moved(is_series, from, to);
+    if ((to == phase::queued || to == phase::paused) && is_draining()) [[unlikely]]
+      drain->on_progress();
+  }
+
+  BOOST_FORCEINLINE void task_ended(bool is_series, phase from, task_state outcome) noexcept {
+    counts.ended(is_series, from, outcome);
     memory.note_fall(counts.pending());
-    if (is_terminated())
-      wake_waiters(this);
+    if (mode_ != mode::open || is_draining()) [[unlikely]]
+      note_progress();
     let_go();
   }
 
   void shut_down(guard& lock, sweep::event how) noexcept {
     if (how == sweep::event::shutdown && mode_ != mode::open)
-      return;
-    mode_ = how == sweep::event::shutdown ? mode::draining : mode::stopped;
-    if (is_terminated())
-      wake_waiters(this);
+      return wake_if_terminated();
+    if (how == sweep::event::shutdown)
+      mode_ = mode::shut_down;
+    else
+      stop();
     broadcast(lock, how);
+    wake_if_terminated();
   }
 
   void broadcast(guard& lock, sweep::event what,
@@ -133,6 +145,38 @@ public:
   void allow_stop() noexcept {
     if (--stop_delays_ == 0 && threads())
       threads()->stop();
+  }
+
+  // The graceful shutdown
+
+  /// Needs no lock.
+  [[nodiscard]] bool is_draining() const noexcept { return is_draining_; }
+  void start_draining() noexcept { is_draining_ = true; }
+
+  /// What `async_shutdown` waits for. Its waiters' subject is `&drain`.
+  [[nodiscard]] bool is_drained() const noexcept {
+    return is_terminated() && (mode_ == mode::stopped || operations_in_flight_ == 0);
+  }
+
+  [[nodiscard]] bool has_work_in_flight() const noexcept {
+    return operations_in_flight_ != 0 || counts.has_active_one_shots() ||
+           (keep_delayed_ && counts.has_queued_one_shots());
+  }
+
+  /// Also counts one-shots that may be due, though no turn has reached them.
+  [[nodiscard]] bool may_have_work_in_flight() const noexcept {
+    return has_work_in_flight() || counts.has_queued_one_shots();
+  }
+
+  /// Needs no lock.
+  void operation_began() noexcept { ++operations_in_flight_; }
+
+  /// May take the lock.
+  void operation_ended() noexcept {
+    if (--operations_in_flight_ != 0 || !is_draining())
+      return;
+    const guard held = lock();
+    note_progress();
   }
 
   // Waiters
@@ -231,11 +275,31 @@ private:
   // A second subscription, so as to be told before the timer's service closes.
   bool watch_timer() override { return timer_watched_.watch<engine>(*context_, self_); }
 
-  void lose_context() noexcept {
+  void stop() noexcept {
     mode_ = mode::stopped;
+    is_draining_ = false;
+  }
+
+  void wake_if_terminated() noexcept {
+    if (!is_terminated())
+      return;
+    wake_waiters(this);
+    if (is_drained()) {
+      is_draining_ = false;
+      wake_waiters(&drain);
+    }
+  }
+
+  BOOST_NOINLINE void note_progress() noexcept {
+    wake_if_terminated();
+    if (is_draining())
+      drain->on_progress();
+  }
+
+  void lose_context() noexcept {
+    stop();
     release_executor();
-    if (is_terminated())
-      wake_waiters(this);
+    wake_if_terminated();
   }
 
   // The timer goes under the lock, as its context may be closing on another thread.
@@ -254,6 +318,8 @@ private:
   }
 
   mode mode_ = mode::open;
+  std::atomic<bool> is_draining_{false};
+  std::atomic<std::size_t> operations_in_flight_{0};
   const std::uint64_t max_pending_;
   const bool keep_delayed_;
   const bool keep_periodic_;
@@ -269,6 +335,28 @@ private:
   watched_contexts watched_;
   watched_contexts timer_watched_;
   std::shared_ptr<engine> self_; // Held for the intrusive users; contexts refer to it weakly.
+};
+
+/// Holds back the graceful shutdown for an operation, up to the return of its handler, which may
+/// begin the next one. It must be destroyed without the lock.
+class work_in_flight {
+public:
+  work_in_flight() = default;
+  explicit work_in_flight(engine& owner) noexcept : engine_(&owner) { owner.operation_began(); }
+  work_in_flight(work_in_flight&&) noexcept = default;
+
+  work_in_flight& operator=(work_in_flight other) noexcept {
+    engine_.swap(other.engine_);
+    return *this;
+  }
+
+  ~work_in_flight() {
+    if (engine_)
+      engine_->operation_ended();
+  }
+
+private:
+  engine_ptr engine_;
 };
 
 } // namespace takt::detail

@@ -36,10 +36,12 @@ struct turn {
 struct sweep : list_hook<sweep> {
   enum class event : std::uint8_t {
     shutdown,
-    cancel,          ///< `shutdown_now`, or a scope's `cancel`.
+    drain_began,     ///< Triggers end.
+    drain_quiet,     ///< No work is in flight, so all series end.
+    cancel,          ///< `shutdown_now`.
+    scope_cancel,    ///< As `cancel`, for the tasks of one scope.
     threads_closing, ///< As `cancel`, but one-shots that are due on owned threads still run.
-    context_closing,
-    wall_clock_stepped
+    context_closing
   };
 
   sweep(event cause, time_point time, const asio::execution_context* closing = nullptr) noexcept
@@ -81,6 +83,14 @@ protected:
   }
 };
 
+/// Follows a graceful shutdown. Called under the lock, which it must keep.
+class drain_listener : public entry {
+public:
+  virtual void on_accepted(bool is_series) noexcept = 0;
+  /// The last work in flight, or the last run, may have ended.
+  virtual void on_progress() noexcept = 0;
+};
+
 /// A reference to a finished entry, with the function that drops it.
 using remains = std::unique_ptr<entry, void (*)(entry*)>;
 
@@ -120,11 +130,13 @@ public:
   /// This thread is about to run user code. If this returns true, `vacate` must follow.
   virtual bool occupy() noexcept = 0;
   virtual void vacate() noexcept = 0;
+  /// Starts the thread that serves the `timeout_queue`, if need be. Returns false once stopped.
+  virtual bool start_timeout_thread() = 0;
   /// Nothing is left that the threads must finish.
   virtual void stop() noexcept = 0;
 
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
-  [[nodiscard]] virtual bool is_elastic() const noexcept = 0;
+  [[nodiscard]] virtual std::size_t max_size() const noexcept = 0;
   /// Whether the caller is the only thread there can be.
   [[nodiscard]] virtual bool is_only_this_thread() const noexcept = 0;
 

@@ -3,26 +3,44 @@
 #include <takt/detail/task_base.hpp>
 #include <takt/detail/task_setup.hpp>
 
+#include <chrono>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <stop_token>
 #include <utility>
 
 namespace takt::detail {
 
-/// A task with options, a scope, a stop token or a strand. While it runs, its place in the
-/// deadline queue stands for its timeout.
+/// A dispatch to a task's executor that is in progress on this thread. It pins the task, in case
+/// the executor throws.
+struct handover {
+  task_ptr pinned;
+  time_point& now;
+  bool arrived = false;
+};
+
+/// A task with options, a scope, a stop token or a strand. While it runs, `deadline()` is the run's
+/// timeout or, once it has been asked to stop, the time to follow that up.
 class job : public task_base, public scope_member {
 public:
   /// Takes the lock. Only a run that asks for a token pays for one.
   std::stop_token stop_token() {
-    const guard lock = engine_->lock();
+    guard lock = engine_->lock();
+    check_timeout(lock);
     if (!stop_source_.stop_possible()) {
       stop_source_ = std::stop_source{};
       if (stop_ != stop_reason::none)
         stop_source_.request_stop(); // It has no callbacks yet.
     }
     return stop_source_.get_token();
+  }
+
+  /// Whether the run in progress has been asked to stop, and why. Takes the lock.
+  stop_reason stop_requested() noexcept {
+    guard lock = engine_->lock();
+    check_timeout(lock);
+    return stop_;
   }
 
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept override {
@@ -35,23 +53,16 @@ public:
   }
 
   void expire(turn& current) override {
-    if (phase_ != phase::queued && phase_ != phase::running)
-      return;
+    if (phase_ == phase::running)
+      return expire_in_run(current);
+    if (phase_ != phase::queued)
+      return expire_when_done(current);
     engine_->prefetch_upcoming();
     engine_->cover(current, is_periodic());
-    if (phase_ == phase::running) {
-      engine& owner = *engine_; // The task may end while it is being asked to.
-      owner.park(*this);
-      const busy_scope busy{owner.threads()}; // Stop callbacks are user code.
-      if (stop_ == stop_reason::none)
-        stop_ = stop_reason::timeout;
-      ask_to_stop(current.lock);
-      current.now = owner.clock().now();
-    } else if (!setup_->context) {
-      begin(current.now, current.lock);
-    } else {
-      hand_over(current);
-    }
+    if (setup_->context)
+      return hand_over(current);
+    const busy_scope busy{engine_->threads()};
+    begin(current.now, current.lock);
   }
 
 protected:
@@ -70,14 +81,28 @@ protected:
     record.scheduled = std::min(due_, deadline());
     return deadline();
   }
-  /// Passes a request to stop on to a coroutine. Returns false if that must be tried again.
-  virtual bool interrupt() noexcept { return true; }
+  /// Repeats what `ask_to_stop` had to leave for later. Keeps the lock.
+  virtual void follow_up_stop() noexcept {}
 
   /// Makes the next regular run due at `due`.
   virtual void set_due(time_point due, duration wait, time_point now) noexcept {
     due_ = due;
     if (is_between_runs(phase_))
       place(with_jitter(due), wait, now);
+  }
+
+  /// Likewise, for a time that stands for one on the wall clock. `release` includes the jitter.
+  virtual void retarget(time_point due, time_point release, time_point now) noexcept {
+    due_ = due;
+    move_in_order(release, now);
+  }
+
+  /// Like `place`, but calls that give the same deadline keep their order.
+  void move_in_order(time_point deadline, time_point now) noexcept {
+    if (phase_ == phase::paused)
+      set_deadline(deadline);
+    else if (is_between_runs(phase_))
+      requeue(deadline, time_until(deadline, now), now);
   }
 
   [[nodiscard]] std::string_view name() const noexcept override { return setup_->name(); }
@@ -96,14 +121,19 @@ protected:
   }
 
   bool enlist(time_point due, duration wait) override {
+    due_ = due;
+    return attach() && task_base::enlist(with_jitter(due), wait);
+  }
+
+  /// The part of `enlist` that takes the executor and joins the scope.
+  bool attach() {
     engine_->prepare_timer();
     if (!setup_->attach(strand_maker()))
       return false;
     setup_->add_task();
     if (task_setup* scope = setup_->scope())
       scope->members.push_back(*this);
-    due_ = due;
-    return task_base::enlist(with_jitter(due), wait);
+    return true;
   }
 
   void refuse() noexcept final { setup_->drop_unattached_executor(); }
@@ -122,15 +152,57 @@ protected:
     return true;
   }
 
-  [[nodiscard]] time_point with_jitter(time_point due) const noexcept {
-    return has_jitter_ ? saturating_add(due, engine_->random.up_to(setup_->jitter())) : due;
+  [[nodiscard]] duration draw_jitter() const noexcept {
+    return has_jitter_ ? engine_->random.up_to(setup_->jitter()) : duration{};
   }
 
-  void pass_on_stop() noexcept {
-    if (!interrupt()) { // Out of memory: a timeout that is due at once tries again.
-      const time_point now = engine_->clock().now();
-      set_alarm(now, {}, now);
-    }
+  [[nodiscard]] time_point with_jitter(time_point due) const noexcept {
+    return saturating_add(due, draw_jitter());
+  }
+
+  void ask_to_stop(bool /*by_scope*/, guard& lock) noexcept override {
+    if (timeout_ == timeout_state::unreported)
+      follow_up_later();
+    if (!stop_source_.stop_possible())
+      return;
+    std::stop_source source = stop_source_;
+    const unlock_guard unlocked{lock};
+    source.request_stop();
+  }
+
+  /// For a run that has been asked to stop: has `expire` called again, unless it ends promptly.
+  void follow_up_later() noexcept {
+    arm_timeout(engine_->clock().now(), std::chrono::milliseconds{100});
+  }
+
+  /// The first step after a body: decides how its run has ended. Called unlocked.
+  verdict review(run& record, std::exception_ptr error) noexcept {
+    close_run(record, error);
+    if (setup_->timeout() == duration{})
+      return judge(std::exchange(error, nullptr));
+    guard lock = engine_->lock();
+    if (stop_ == stop_reason::none && record.ended >= deadline()) // No thread was free to notice.
+      note_timeout();
+    repark(phase::running);
+    const timeout_state timeout = std::exchange(timeout_, timeout_state::none);
+    const bool was_cancelled = stop_ == stop_reason::cancel;
+    lock.unlock();
+    if (timeout == timeout_state::none)
+      return judge(std::exchange(error, nullptr));
+
+    const reporting when =
+        timeout == timeout_state::unreported ? reporting::at_once : reporting::done;
+    const error_kind kind = classify(error);
+    if (kind == error_kind::timed_out || (kind == error_kind::aborted && !was_cancelled))
+      return {task_state::failed, capture_error(timeout_error), when};
+    if (when == reporting::at_once)
+      report(task_state::running, capture_error(timeout_error));
+    return judge(std::exchange(error, nullptr));
+  }
+
+  /// Called unlocked, and returns locked.
+  void end_run(run& record, std::exception_ptr error, guard& lock) noexcept {
+    conclude(record, review(record, std::move(error)), lock);
   }
 
   /// Readies a task that will run again. Each run has a stop token of its own.
@@ -147,16 +219,14 @@ protected:
   time_point due_; ///< Without jitter.
 
 private:
-  // A dispatch in progress on this thread. It pins the task in case the executor throws.
-  struct handover {
-    task_ptr pinned;
-    time_point& now;
-    bool arrived = false;
-  };
+  // A timeout is reported when its run ends, so that the run is not done before that. A run that
+  // does not end promptly is reported by the follow-up.
+  enum class timeout_state : std::uint8_t { none, unreported, reported };
 
   struct arrival {
     void operator()() {
       job& self = static_cast<job&>(*task);
+      handover*& dispatching = self.engine_->this_thread().dispatching;
       const bool direct = dispatching && dispatching->pinned == task;
       handover* const origin = direct ? std::exchange(dispatching, nullptr) : nullptr;
       const engine_ptr keep = direct ? nullptr : self.engine_;
@@ -178,8 +248,6 @@ private:
     task_ptr task;
   };
 
-  static inline thread_local handover* dispatching = nullptr;
-
   void hand_over(turn& current) noexcept {
     repark(phase::handed_over);
     try {
@@ -198,7 +266,9 @@ private:
   template <class Executor>
   void dispatch(const Executor& executor, turn& current) noexcept {
     engine& owner = *engine_;
+    const busy_scope busy{owner.threads()};
     handover here{this, current.now};
+    handover*& dispatching = owner.this_thread().dispatching;
     handover* const outer = std::exchange(dispatching, &here);
     try {
       const Executor target = executor; // NOLINT(performance-unnecessary-copy-initialization)
@@ -233,28 +303,59 @@ private:
     }
     record.index = runs_++;
     const time_point due = open_run(record);
-    if (const duration timeout = setup_->timeout(); timeout != duration{}) {
+    if (const duration timeout = setup_->timeout();
+        timeout != duration{} && stop_ == stop_reason::none) {
       now = engine_->clock().now(); // The last reading predates the previous task's destructors.
-      set_alarm(saturating_add(now, timeout), timeout, now);
+      arm_timeout(now, timeout);
     } else {
       engine_->park(*this);
     }
     perform(record, due, now, lock);
   }
 
-  void ask_to_stop(guard& lock) noexcept final {
-    pass_on_stop();
-    if (!stop_source_.stop_possible())
+  void arm_timeout(time_point now, duration wait) noexcept {
+    leave();
+    set_deadline(saturating_add(now, wait), engine_->slack_for(wait));
+    engine_->enqueue_timeout(*this, now);
+  }
+
+  void note_timeout() noexcept {
+    stop_ = stop_reason::timeout;
+    timeout_ = timeout_state::unreported;
+    engine_->counts.timed_out();
+  }
+
+  // For the body, which may hold the only thread that could have noticed.
+  void check_timeout(guard& lock) noexcept {
+    if (stop_ != stop_reason::none || setup_->timeout() == duration{} ||
+        engine_->clock().now() < deadline())
       return;
-    std::stop_source source = stop_source_;
-    lock.unlock();
-    source.request_stop();
-    lock.lock();
+    note_timeout();
+    ask_to_stop(false, lock);
+  }
+
+  void expire_in_run(turn& current) noexcept {
+    engine& owner = *engine_; // The task may end while the lock is released.
+    owner.park(*this);
+    if (stop_ == stop_reason::none) {
+      owner.cover(current, false);
+      const busy_scope busy{owner.threads()}; // Stop callbacks are user code.
+      note_timeout();
+      ask_to_stop(false, current.lock);
+      current.now = owner.clock().now();
+      return;
+    }
+    follow_up_stop();
+    if (timeout_ == timeout_state::unreported) {
+      timeout_ = timeout_state::reported;
+      report_from_turn(task_state::running, capture_error(timeout_error), current);
+    }
   }
 
   std::stop_source stop_source_{std::nostopstate};
-  std::uint64_t runs_ : 63 = 0;
-  std::uint64_t has_jitter_ : 1; // Saves `reschedule` a cache miss.
+  std::uint64_t runs_ = 0;
+  const bool has_jitter_; // Saves `reschedule` a cache miss.
+  timeout_state timeout_ = timeout_state::none;
 };
 
 } // namespace takt::detail

@@ -17,10 +17,11 @@ struct next_run {
   std::uint64_t missed = 0; ///< Runs that were passed over on the way.
 };
 
-/// The run that follows when the grid's next point is `point` and the task is free at `now`.
-constexpr next_run on_grid(time_point point, duration period, missed_runs policy,
-                           time_point now) noexcept {
-  if (point >= now || policy == missed_runs::catch_up)
+/// The run that follows when the grid's next point is `point` and the task is free at `now`. A run
+/// that can still start within `jitter` of its point has not been missed.
+constexpr next_run on_grid(time_point point, duration period, missed_runs policy, time_point now,
+                           duration jitter = {}) noexcept {
+  if (saturating_add(point, jitter) >= now || policy == missed_runs::catch_up)
     return {point, period};
   if (policy == missed_runs::shift)
     return {now, period};

@@ -4,12 +4,13 @@
 // cancellation slot, outstanding work, and memory freed before the upcall.
 
 #include <takt/detail/config.hpp>
+#include <takt/detail/slot_connection.hpp>
+#include <takt/detail/thread_state.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
-#include <boost/asio/cancellation_type.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -61,6 +62,39 @@ void post_to(const Executor& executor, Function function) {
   asio::post(executor, std::move(function));
 }
 
+template <class Handler>
+using handler_allocator_t = asio::associated_allocator_t<Handler, asio::recycling_allocator<void>>;
+
+template <class Handler>
+handler_allocator_t<Handler> allocator_of(const Handler& handler) noexcept {
+  return asio::get_associated_allocator(handler, asio::recycling_allocator<void>{});
+}
+
+/// Keeps a `T` in memory from a handler's allocator.
+template <class T, class Handler>
+class handler_memory {
+  using allocator =
+      typename std::allocator_traits<handler_allocator_t<Handler>>::template rebind_alloc<T>;
+  using traits = std::allocator_traits<allocator>;
+
+public:
+  /// `construct` makes the object at the address that it is given, and may move from `handler`.
+  template <class Construct>
+  static T& create(const Handler& handler, Construct construct) {
+    allocator memory{allocator_of(handler)};
+    auto free = [&memory](T* block) { traits::deallocate(memory, block, 1); };
+    std::unique_ptr<T, decltype(free)> block{traits::allocate(memory, 1), free};
+    construct(static_cast<void*>(block.get()));
+    return *block.release();
+  }
+
+  static void destroy(T& object, const handler_allocator_t<Handler>& from) noexcept {
+    allocator memory{from};
+    object.~T();
+    traits::deallocate(memory, &object, 1);
+  }
+};
+
 /// A waiting completion handler, with its type erased. `home` is the I/O object's executor.
 class operation {
 public:
@@ -78,8 +112,26 @@ public:
   /// must be posted or destroyed before that context has closed.
   [[nodiscard]] virtual asio::execution_context* handler_context() const noexcept = 0;
 
+  /// Virtual, so that it is the same for every shared library.
+  [[nodiscard]] virtual thread_state& this_thread() const noexcept {
+    return this_librarys_thread_state();
+  }
+
 protected:
   ~operation() = default;
+};
+
+/// A call of `operation_in_transit::send` that is in progress on this thread.
+struct send_attempt {
+  explicit send_attempt(operation& sent) noexcept
+      : op(&sent), thread(sent.this_thread()), outer(std::exchange(thread.sending, this)) {}
+  send_attempt(const send_attempt&) = delete;
+  ~send_attempt() { thread.sending = outer; }
+
+  operation* op;
+  thread_state& thread;
+  send_attempt* outer;
+  bool returned = false;
 };
 
 /// Owns an operation on its way through an executor. An executor that fails or is closing destroys
@@ -92,14 +144,16 @@ public:
   operation_in_transit& operator=(operation_in_transit&&) = delete;
 
   ~operation_in_transit() {
-    if (op_ && current && current->op == op_)
+    if (!op_)
+      return;
+    if (send_attempt* const current = attempt())
       current->returned = true;
-    else if (op_)
+    else
       op_->destroy();
   }
 
   operation& arrive() noexcept {
-    if (current && current->op == op_)
+    if (send_attempt* const current = attempt())
       current->op = nullptr;
     return *std::exchange(op_, nullptr);
   }
@@ -108,7 +162,7 @@ public:
   /// passes through.
   template <class Submit>
   static bool send(operation& op, Submit submit) {
-    attempt here{op};
+    send_attempt here{op};
     try {
       submit();
     } catch (...) {
@@ -119,17 +173,10 @@ public:
   }
 
 private:
-  struct attempt {
-    explicit attempt(operation& sent) noexcept : op(&sent), outer(std::exchange(current, this)) {}
-    attempt(const attempt&) = delete;
-    ~attempt() { current = outer; }
-
-    operation* op;
-    attempt* outer;
-    bool returned = false;
-  };
-
-  static inline thread_local attempt* current = nullptr;
+  [[nodiscard]] send_attempt* attempt() const noexcept {
+    send_attempt* const current = op_->this_thread().sending;
+    return current && current->op == op_ ? current : nullptr;
+  }
 
   operation* op_;
 };
@@ -145,10 +192,7 @@ concept operation_state = std::derived_from<State, operation> && requires(State&
 template <operation_state State, class Handler>
 class handler_operation final : public State {
   using executor_type = asio::associated_executor_t<Handler, asio::any_io_executor>;
-  using handler_allocator = asio::associated_allocator_t<Handler, asio::recycling_allocator<void>>;
-  using allocator =
-      typename std::allocator_traits<handler_allocator>::template rebind_alloc<handler_operation>;
-  using traits = std::allocator_traits<allocator>;
+  using memory = handler_memory<handler_operation, Handler>;
 
   static constexpr bool posts_directly =
       names_an_executor<Handler> && has_own_context<executor_type>;
@@ -157,12 +201,9 @@ public:
   /// The caller owns the result until it has been posted, dispatched or destroyed.
   template <class... Args>
   static State& create(Handler handler, const asio::any_io_executor& home, Args&&... args) {
-    allocator memory{allocator_of(handler)};
-    auto free = [&memory](handler_operation* block) { traits::deallocate(memory, block, 1); };
-    std::unique_ptr<handler_operation, decltype(free)> block{traits::allocate(memory, 1), free};
-    ::new (static_cast<void*>(block.get()))
-        handler_operation(std::move(handler), home, std::forward<Args>(args)...);
-    return *block.release();
+    return memory::create(handler, [&](void* block) {
+      return ::new (block) handler_operation(std::move(handler), home, std::forward<Args>(args)...);
+    });
   }
 
   bool post(const asio::any_io_executor& home) noexcept override {
@@ -196,46 +237,33 @@ private:
 
   template <void (handler_operation::*Action)()>
   struct step {
-    using allocator_type = handler_allocator;
+    using allocator_type = handler_allocator_t<Handler>;
 
-    explicit step(handler_operation& self) : memory(allocator_of(self.handler_)), op(self) {}
-    [[nodiscard]] allocator_type get_allocator() const noexcept { return memory; }
+    explicit step(handler_operation& self) : allocator(allocator_of(self.handler_)), op(self) {}
+    [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator; }
     void operator()() { (static_cast<handler_operation&>(op.arrive()).*Action)(); }
 
-    [[no_unique_address]] allocator_type memory;
+    [[no_unique_address]] allocator_type allocator;
     operation_in_transit op;
   };
 
-  // Lives in the cancellation slot. An operation that is destroyed without an upcall cannot tell
-  // whether the signal still exists, so whichever of the two ends first unlinks the other.
-  struct canceller {
-    explicit canceller(handler_operation& target) noexcept : op(&target) {}
-    canceller(const canceller&) = delete;
+  friend slot_connection<handler_operation>;
+  void on_cancellation(asio::cancellation_type /*type*/) { this->abort(); }
 
-    ~canceller() {
-      if (op)
-        op->canceller_ = nullptr;
-    }
-
-    void operator()(asio::cancellation_type type) const {
-      if (op && type != asio::cancellation_type::none)
-        op->abort();
-    }
-
-    handler_operation* op;
-  };
+  // What a state wants kept until the handler has returned.
+  auto take_guard() noexcept {
+    if constexpr (requires { this->take_upcall_guard(); })
+      return this->take_upcall_guard();
+    else
+      return no_work{};
+  }
 
   template <class... Args>
   handler_operation(Handler&& handler, const asio::any_io_executor& home, Args&&... args)
       : State(std::forward<Args>(args)...),
         work_(work_for(handler, home)),
         handler_(std::move(handler)) {
-    if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected())
-      canceller_ = &slot.template emplace<canceller>(*this);
-  }
-
-  static handler_allocator allocator_of(const Handler& handler) noexcept {
-    return asio::get_associated_allocator(handler, asio::recycling_allocator<void>{});
+    slot_.connect(handler_, *this);
   }
 
   static work_type work_for(const Handler& handler, const asio::any_io_executor& home) {
@@ -254,8 +282,8 @@ private:
 
   // The slot is not thread-safe, so it stays connected until here, on the handler's executor.
   void upcall() {
-    if (canceller_)
-      asio::get_associated_cancellation_slot(handler_).clear();
+    slot_.clear(handler_);
+    [[maybe_unused]] const auto kept = take_guard();
     [[maybe_unused]] const work_type work{std::move(work_)};
     operation_in_transit owner{*this}; // In case making the result throws.
     auto arguments = this->take_result();
@@ -265,18 +293,16 @@ private:
 
   // The handler may own the memory that the operation lives in, so it leaves first.
   Handler release() noexcept {
-    if (canceller_)
-      canceller_->op = nullptr;
-    allocator memory{allocator_of(handler_)};
+    slot_.disconnect();
+    const auto allocator = allocator_of(handler_);
     Handler handler{std::move(handler_)};
-    this->~handler_operation();
-    traits::deallocate(memory, this, 1);
+    memory::destroy(*this, allocator);
     return handler;
   }
 
   [[no_unique_address]] work_type work_;
   Handler handler_;
-  canceller* canceller_ = nullptr;
+  slot_connection<handler_operation> slot_;
 };
 
 } // namespace takt::detail

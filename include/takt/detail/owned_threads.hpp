@@ -13,6 +13,7 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -26,11 +27,19 @@ namespace takt::detail {
 /// it, so that one of them can destroy the scheduler.
 class owned_threads final : public crew, public std::enable_shared_from_this<owned_threads> {
 public:
-  owned_threads(threads plan, scheduler_options options)
-      : plan_(plan),
-        io_(plan.max() == 1 ? 1 : BOOST_ASIO_CONCURRENCY_HINT_DEFAULT),
-        engine_(engine::create(io_.get_executor(), {}, std::move(options))) {
-    engine_->set_threads(this);
+  /// `Unused` defers the instantiation of a cached pool's executor.
+  template <class Unused>
+  static std::shared_ptr<owned_threads> create(threads plan, scheduler_options options) {
+#ifndef BOOST_ASIO_HAS_THREADS
+    static_assert(!std::is_void_v<Unused>,
+                  "takt: a scheduler cannot own threads when Asio's thread "
+                  "support is off: give it an executor instead");
+#endif
+    auto self = share(new owned_threads(plan, std::move(options)));
+    using executor = std::enable_if_t<std::is_void_v<Unused>, elastic_executor>;
+    if (plan.keep_alive())
+      self->engine_->set_executor(executor{self->io_.get_executor()});
+    return self;
   }
 
   ~owned_threads() {
@@ -39,8 +48,9 @@ public:
     for (std::thread& thread : threads_)
       if (thread.joinable())
         thread.detach();
-    if (retired_.joinable())
-      retired_.detach();
+    for (std::thread* thread : {&timeout_thread_, &retired_})
+      if (thread->joinable())
+        thread->detach();
   }
 
   [[nodiscard]] const engine_ptr& get_engine() const noexcept { return engine_; }
@@ -52,8 +62,8 @@ public:
     engine_->delay_stop();
     engine_->shut_down(lock, sweep::event::threads_closing);
     engine_->allow_stop();
-    if (current == this) // The last thread to finish destroys the context.
-      return;
+    if (is_own_thread() || timeout_thread_.get_id() == std::this_thread::get_id())
+      return; // The last thread to finish destroys the context.
     while (std::thread* next = find_joinable()) {
       std::thread thread = std::move(*next);
       lock.unlock();
@@ -73,6 +83,8 @@ public:
   void work_arrived() override {
     if (alive_ == 0 || (!plan_.keep_alive() && alive_ < plan_.max()))
       add_thread();
+    else
+      keep_one_free();
   }
 
   void executor_handed_out() override {
@@ -87,7 +99,8 @@ public:
   }
 
   bool occupy() noexcept override {
-    if (current != this || std::exchange(is_busy, true))
+    thread_state& caller = engine_->this_thread();
+    if (caller.pool != this || std::exchange(caller.is_busy, true))
       return false;
     ++busy_;
     keep_one_free();
@@ -101,37 +114,60 @@ public:
       if (busy_ < alive_ && wants_spare())
         last_needed_[busy_] = now;
     }
-    is_busy = false;
+    engine_->this_thread().is_busy = false;
     --busy_;
+  }
+
+  bool start_timeout_thread() override {
+    if (!has_timeout_thread_ && !is_stopped_) {
+      timeout_thread_ = std::thread{[self = shared_from_this()] { self->serve_timeouts(); }};
+      has_timeout_thread_ = true;
+    }
+    return !is_stopped_;
   }
 
   void stop() noexcept override {
     is_stopped_ = true;
     io_.stop();
+    wake_timeout_thread();
   }
 
   [[nodiscard]] std::size_t size() const noexcept override { return alive_; }
-  [[nodiscard]] bool is_elastic() const noexcept override { return plan_.keep_alive().has_value(); }
+  [[nodiscard]] std::size_t max_size() const noexcept override { return plan_.max(); }
   [[nodiscard]] bool is_only_this_thread() const noexcept override {
-    return current == this && plan_.max() == 1;
+    return plan_.max() == 1 && is_own_thread();
   }
 
 private:
   // Enough for a cancelled coroutine to unwind through several operations.
   static constexpr int closing_rounds = 64;
 
-  static inline thread_local const owned_threads* current = nullptr;
-  static inline thread_local bool is_busy = false;
+  // A program may redefine what Asio's usual hints mean, but this context needs its locks.
+  static constexpr int hint_for_many = BOOST_ASIO_CONCURRENCY_HINT_SAFE;
+  static constexpr int hint_for_one = BOOST_ASIO_CONCURRENCY_HINT_1 == 1 ? 1 : hint_for_many;
 
-  // Once the executor is out, there may be suspended coroutines and sockets to serve too.
+  owned_threads(threads plan, scheduler_options options)
+      : plan_(plan),
+        io_(plan.max() == 1 ? hint_for_one : hint_for_many),
+        engine_(engine::create(io_.get_executor(), {}, std::move(options))) {
+    io_.owner = engine_.get();
+    engine_->set_threads(this);
+  }
+
+  [[nodiscard]] bool is_own_thread() const noexcept { return engine_->this_thread().pool == this; }
+
+  // Whether a handler may come: for a deadline, for an operation or, once the executor is out, for
+  // anything at all.
   [[nodiscard]] bool wants_spare() const noexcept {
-    return is_shared_ || engine_->has_queued_entries();
+    return is_shared_ || engine_->operations != 0 || engine_->has_queued_entries();
   }
 
   std::thread* find_joinable() noexcept {
     for (std::thread& thread : threads_)
       if (thread.joinable())
         return &thread;
+    if (timeout_thread_.joinable())
+      return &timeout_thread_;
     return retired_.joinable() ? &retired_ : nullptr;
   }
 
@@ -148,10 +184,11 @@ private:
       last_needed_.resize(threads_.size());
       threads_[index] =
           std::thread{[self = shared_from_this(), index, hooks = engine_->hooks()]() mutable {
-            current = self.get();
+            thread_state& state = self->engine_->this_thread();
+            state.pool = self.get();
             announce(index, std::exchange(hooks, nullptr));
             self->work(index);
-            current = nullptr;
+            state.pool = nullptr;
           }};
     } catch (...) {
       if (alive_ == 0)
@@ -166,16 +203,36 @@ private:
     if (hooks && hooks->on_thread_start) {
       call_hook("on_thread_start", hooks->on_thread_start, index);
     } else {
-#ifdef __linux__
-      ::pthread_setname_np(::pthread_self(), ("takt-" + std::to_string(index)).c_str());
-#endif
+      name_this_thread(("takt-" + std::to_string(index)).c_str());
     }
+  }
+
+  static void name_this_thread([[maybe_unused]] const char* name) noexcept {
+#ifdef __linux__
+    ::pthread_setname_np(::pthread_self(), name);
+#endif
+  }
+
+  // It lasts as long as the pool has any other thread.
+  void serve_timeouts() noexcept {
+    name_this_thread("takt-timeouts");
+    guard lock = engine_->lock();
+    while (!is_stopped_ && alive_ != 0)
+      engine_->timeouts()->serve_once(lock);
+    has_timeout_thread_ = false;
+    if (!is_closing_)
+      leave_for_joining(timeout_thread_, lock);
+  }
+
+  void wake_timeout_thread() noexcept {
+    if (has_timeout_thread_)
+      engine_->timeouts()->interrupt();
   }
 
   // When the pool will be a thread too large. Asio wakes its threads in rotation, so this goes by
   // how many were needed at once, not by how long any one has been idle.
   [[nodiscard]] time_point retirement_time() const noexcept {
-    const bool in_use = is_shared_ || engine_->is_held();
+    const bool in_use = is_shared_ || engine_->has_live_entries() || engine_->is_draining();
     const bool needed = alive_ == 1 ? in_use : alive_ == busy_ + 1 && wants_spare();
     if (!plan_.keep_alive() || is_closing_ || needed)
       return never;
@@ -206,8 +263,23 @@ private:
   }
 
   void retire(std::size_t index, guard& lock) noexcept {
-    --alive_;
-    std::thread previous = std::exchange(retired_, std::move(threads_[index]));
+    if (--alive_ == 0)
+      wake_timeout_thread();
+    else
+      wake_one();
+    leave_for_joining(threads_[index], lock);
+  }
+
+  // A thread that was needed when it began to wait has no time to retire at, and must look again.
+  void wake_one() noexcept try {
+    asio::post(io_, [] {});
+  } catch (const std::bad_alloc&) {
+    // Intended: it looks again after its next handler.
+  }
+
+  // Each thread that ends joins the one before. Returns unlocked.
+  void leave_for_joining(std::thread& self, guard& lock) noexcept {
+    std::thread previous = std::exchange(retired_, std::move(self));
     lock.unlock();
     if (previous.joinable())
       previous.join();
@@ -234,19 +306,24 @@ private:
     try {
       step();
     } catch (...) {
-      engine_->report({.state = task_state::failed}, std::current_exception());
+      auto report = [this, error = std::current_exception()] {
+        engine_->report({.state = task_state::failed}, error);
+      };
+      engine_->run_as_busy(report);
     }
   }
 
   const threads plan_;
-  asio::io_context io_;
+  owned_context<dispatcher> io_;
   asio::executor_work_guard<io_executor> work_{io_.get_executor()};
   engine_ptr engine_;
-  std::vector<std::thread> threads_;    // By index.
+  std::vector<std::thread> threads_; // By index.
+  std::thread timeout_thread_;
   std::thread retired_;                 // Joined by the next to retire.
   std::vector<time_point> last_needed_; // [n]: when n + 1 threads were last needed at once.
   std::size_t alive_ = 0;
   std::size_t busy_ = 0;
+  bool has_timeout_thread_ = false;
   bool is_shared_ = false;
   bool is_closing_ = false;
   bool is_stopped_ = false;

@@ -19,6 +19,10 @@ protected:
     verdict result = review(record, std::move(error));
     if (result.outcome != task_state::failed || waits_.exhausted())
       return conclude(record, std::move(result), lock);
+    if (result.report == reporting::at_once) {
+      report(task_state::running, result.error);
+      result.report = reporting::done;
+    }
     record.owner.reset();
     lock.lock();
     if (stop_ == stop_reason::cancel || !engine_->lets_wait(false)) {

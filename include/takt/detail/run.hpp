@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/dispatcher.hpp>
 #include <takt/detail/hooks.hpp>
 #include <takt/detail/task_status.hpp>
 
@@ -34,28 +35,38 @@ struct run {
   bool is_last = false;  ///< The body has called `finish`.
 };
 
+/// When `on_error` gets a failure.
+enum class reporting : std::uint8_t { if_unread, at_once, done };
+
 /// How a run or a task has ended.
 struct verdict {
   task_state outcome = task_state::completed;
   std::exception_ptr error{};
+  reporting report = reporting::if_unread;
 };
 
-/// Whether `error` is what a cancelled operation throws.
-inline bool is_abort(std::exception_ptr error) noexcept {
+enum class error_kind : std::uint8_t { aborted, timed_out, other };
+
+/// Picks out what a stopped operation, or `throw_if_stopped`, throws.
+inline error_kind classify(std::exception_ptr error) noexcept {
   while (error) {
     try {
       std::rethrow_exception(std::exchange(error, nullptr));
     } catch (const boost::system::system_error& known) {
-      return known.code() == asio::error::operation_aborted;
+      if (known.code() == asio::error::operation_aborted)
+        return error_kind::aborted;
+      if (known.code() == asio::error::timed_out)
+        return error_kind::timed_out;
     } catch (const std::system_error& known) {
-      return known.code() == std::errc::operation_canceled;
+      if (known.code() == std::errc::operation_canceled)
+        return error_kind::aborted;
     } catch (const asio::multiple_exceptions& group) { // From `a || b` and `a && b`.
       error = group.first_exception();
     } catch (...) {
-      return false;
+      break;
     }
   }
-  return false;
+  return error_kind::other;
 }
 
 /// Building an error may itself run out of memory, and then that is the error.
@@ -68,37 +79,34 @@ std::exception_ptr capture_error(Make make) noexcept {
   }
 }
 
-inline verdict judge(std::exception_ptr error, stop_reason reason, bool shut_down) noexcept {
-  if ((reason == stop_reason::none && !shut_down) || !is_abort(error))
-    return {task_state::failed, std::move(error)};
-  if (reason != stop_reason::timeout)
-    return {task_state::cancelled};
-  return {task_state::failed, capture_error([] {
-            return boost::system::system_error(asio::error::timed_out, "takt: the run timed out");
-          })};
+inline boost::system::system_error timeout_error() {
+  return {asio::error::timed_out, "takt: the run timed out"};
 }
 
 /// Records that this thread is inside a task's code, so that a wait for that task can be refused.
 class task_frame {
 public:
-  task_frame(const void* task, const void* engine) noexcept
-      : task_(task), engine_(engine), outer_(std::exchange(innermost, this)) {}
+  task_frame(const void* task, const dispatcher& engine) noexcept
+      : task_(task),
+        engine_(&engine),
+        thread_(engine.this_thread()),
+        outer_(std::exchange(thread_.innermost_task, this)) {}
   task_frame(const task_frame&) = delete;
-  ~task_frame() { innermost = outer_; }
+  ~task_frame() { thread_.innermost_task = outer_; }
 
-  /// `subject` is a task, or an engine for any of its tasks.
-  static bool is_inside(const void* subject) noexcept {
-    for (const task_frame* frame = innermost; frame; frame = frame->outer_)
-      if (frame->task_ == subject || frame->engine_ == subject)
+  /// A null `task` stands for any task of `engine`.
+  static bool is_inside(const void* task, const dispatcher& engine) noexcept {
+    for (const task_frame* frame = engine.this_thread().innermost_task; frame;
+         frame = frame->outer_)
+      if (task ? frame->task_ == task : frame->engine_ == &engine)
         return true;
     return false;
   }
 
 private:
-  static inline thread_local const task_frame* innermost = nullptr;
-
   const void* task_;
-  const void* engine_;
+  const dispatcher* engine_;
+  thread_state& thread_;
   const task_frame* outer_;
 };
 

@@ -87,16 +87,17 @@ public:
   template <trigger Trigger, task_body F>
   task<> schedule(Trigger instants, F&& body, task_options options = {}) {
     using kind = trigger_series<Trigger>;
-    const auto wall_now = self().get_engine().clock().wall_now();
+    const auto now =
+        std::chrono::floor<std::chrono::seconds>(self().get_engine().clock().wall_now());
     std::optional<std::chrono::sys_seconds> first;
     verdict otherwise;
     try {
-      first = kind::occurrence_after(instants, std::chrono::floor<std::chrono::seconds>(wall_now));
+      first = kind::occurrence_after(instants, now);
     } catch (...) {
       otherwise = {task_state::failed, std::current_exception()};
     }
     task<> handle =
-        start<kind, void>(at(never), std::forward<F>(body), &options, std::move(instants),
+        start<kind, void>(at(never), std::forward<F>(body), &options, std::move(instants), now,
                           first.value_or(std::chrono::sys_seconds::max()));
     if (!first)
       static_cast<kind&>(task_access::of(handle)).end_at_once(std::move(otherwise));
@@ -136,7 +137,7 @@ private:
                   !std::is_null_pointer_v<decltype(self().get_scope())>) {
       return start<job, R>(when, std::forward<F>(body), nullptr);
     } else {
-      refuse_empty(body);
+      check_body(body);
       engine& owner = self().get_engine();
       using type = function_task<task_base, R, body_type>;
       return admit<R>(when, task_record::create<type>(owner, std::forward<F>(body), owner));
@@ -150,10 +151,15 @@ private:
     using kind = std::conditional_t<Kind::needs_strand, stranded<Kind>, Kind>;
     using type = std::conditional_t<is_coroutine<body_type>, coroutine_task<Kind, R, body_type>,
                                     function_task<kind, R, body_type>>;
-    refuse_empty(body);
+    check_body(body);
     setup_ptr setup = setup_for(options, needs_strand);
-    return admit<R>(when, task_record::create<type>(self().get_engine(), std::forward<F>(body),
-                                                    std::move(setup), std::forward<Args>(args)...));
+    const task_setup* const scope = self().get_scope(); // The task keeps it alive.
+    task<R> handle =
+        admit<R>(when, task_record::create<type>(self().get_engine(), std::forward<F>(body),
+                                                 std::move(setup), std::forward<Args>(args)...));
+    if (scope && scope->closers != 0) [[unlikely]]
+      handle.cancel();
+    return handle;
   }
 
   setup_ptr setup_for(task_options* options, bool needs_strand) {

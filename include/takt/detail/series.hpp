@@ -17,14 +17,21 @@ public:
   [[nodiscard]] bool is_periodic() const noexcept final { return true; }
 
   void notice(sweep& current) noexcept override {
-    if (phase_ == phase::running && current.what == sweep::event::shutdown &&
-        (pause_wanted_ || !engine_->lets_wait(true)))
+    if (!is_ended_by(current))
+      job::notice(current);
+    else if (is_between_runs(phase_))
+      doom(current);
+    else
       ending_ = std::max(ending_, ending::shut_down);
-    job::notice(current);
   }
 
 protected:
-  using job::job;
+  explicit series(setup_ptr setup) noexcept : job(std::move(setup)) { is_series_ = true; }
+
+  /// Whether a graceful shutdown lets it run while work is in flight.
+  [[nodiscard]] virtual bool runs_during_drain() const noexcept { return true; }
+  /// Whether it must come up at once, though not for a run.
+  [[nodiscard]] virtual bool needs_replanning() const noexcept { return false; }
 
   /// The regular run that follows `record`, or nothing to end the series. Called unlocked.
   virtual std::optional<next_run> following(const run& record) = 0;
@@ -44,6 +51,13 @@ protected:
     return accepted;
   }
 
+  bool confirm_due(time_point /*now*/, guard& lock) noexcept override {
+    if (!engine_->is_draining() || (runs_during_drain() && engine_->may_have_work_in_flight()))
+      return true;
+    cancel_between_runs(lock);
+    return false;
+  }
+
   [[nodiscard]] bool is_extra_run_wanted() const noexcept final { return extra_wanted_; }
 
   time_point open_run(run& record) noexcept override {
@@ -51,7 +65,6 @@ protected:
     record.scheduled = record.is_extra ? deadline() : due_;
     record.missed = record.is_extra ? 0 : missed_;
     record.regular_due = due_;
-    was_moved_ = false;
     return record.is_extra ? deadline() : release_;
   }
 
@@ -62,10 +75,17 @@ protected:
       place(std::max(release_, now), wait, now);
   }
 
+  void retarget(time_point due, time_point release, time_point now) noexcept final {
+    due_ = due;
+    release_ = release;
+    if (!extra_wanted_)
+      move_in_order(needs_replanning() && phase_ != phase::paused ? now : release, now);
+  }
+
   bool move_to(time_point due, duration wait, time_point now) noexcept override {
     if (!will_run_again())
       return false;
-    was_moved_ = true;
+    was_moved_ = phase_ == phase::running;
     missed_ = 0;
     set_due(due, wait, now);
     return true;
@@ -112,15 +132,22 @@ protected:
   /// Called unlocked, and returns locked.
   void end_run(run& record, std::exception_ptr error, guard& lock) noexcept {
     verdict result = review(record, std::move(error));
-    if (result.outcome == task_state::failed && setup_->failure == on_failure::keep_going)
-      report(task_state::running, std::exchange(result, {}).error);
+    if (result.error && result.report == reporting::if_unread)
+      result.report = reporting::at_once;
+    if (result.error && setup_->failure == on_failure::keep_going)
+      report_as_asked(task_state::running, std::exchange(result, {}));
+    plan_next(record, std::move(result), lock);
+  }
+
+  /// Waits for the run that follows `record`, or ends. Called unlocked, and returns locked.
+  void plan_next(run& record, verdict result, guard& lock) noexcept {
     std::optional<next_run> next;
     const bool wants_more = result.outcome == task_state::completed && !record.is_last;
     try {
       if (wants_more)
         next = following(record);
     } catch (...) {
-      result = {task_state::failed, std::current_exception()};
+      result = {task_state::failed, std::current_exception(), reporting::at_once};
     }
     record.owner.reset();
 
@@ -136,13 +163,21 @@ protected:
       result.outcome = task_state::cancelled;
     repark(phase::concluding);
     lock.unlock();
-    if (result.error)
-      report(result.outcome, result.error);
     conclude(record, std::move(result), lock);
   }
 
+  time_point release_; ///< `due_` with its jitter.
+
 private:
   enum class ending : std::uint8_t { no, shut_down, cancelled };
+
+  // Whether the sweep allows no further run, while it leaves one in progress alone.
+  [[nodiscard]] bool is_ended_by(const sweep& current) const noexcept {
+    if (current.what == sweep::event::shutdown)
+      return pause_wanted_ || !engine_->lets_wait(true);
+    return current.what == sweep::event::drain_quiet ||
+           (current.what == sweep::event::drain_began && !runs_during_drain());
+  }
 
   [[nodiscard]] bool will_run_again() const noexcept {
     return is_between_runs(phase_) || (phase_ == phase::running && ending_ == ending::no);
@@ -150,7 +185,7 @@ private:
 
   void go_on(const run& record, const std::optional<next_run>& next) noexcept {
     clear_stop();
-    if (next && !was_moved_)
+    if (!std::exchange(was_moved_, false) && next)
       adopt(record, *next);
     if (!std::exchange(pause_wanted_, false))
       return arm(record.ended);
@@ -160,13 +195,12 @@ private:
 
   // An overdue run is filed under `now`, and so goes behind those that are due by then.
   void arm(time_point now) noexcept {
-    if (extra_wanted_ || release_ <= now)
+    if (extra_wanted_ || release_ <= now || needs_replanning())
       requeue(now, {}, now);
     else
       requeue(release_, release_ - now, now);
   }
 
-  time_point release_; // `due_` with its jitter.
   std::uint64_t missed_ = 0;
   ending ending_ = ending::no;
   bool extra_wanted_ = false;
@@ -182,7 +216,7 @@ protected:
   std::optional<next_run> following(const run& record) final {
     const time_point due = record.regular_due;
     return on_grid(record.is_extra ? due : saturating_add(due, period_), period_, setup_->missed,
-                   record.is_extra && due <= record.started ? due : record.ended);
+                   record.is_extra && due <= record.started ? due : record.ended, setup_->jitter());
   }
 
   next_run resumed(time_point now) noexcept final {

@@ -81,14 +81,15 @@ public:
 
   void refuse_hopeless_wait() const {
     const bool needs_turn = phase_ == phase::queued || phase_ == phase::paused;
-    if (phase_ != phase::done && (task_frame::is_inside(this) || is_blocked_by_this_thread() ||
-                                  (needs_turn && engine_->depends_on_this_thread())))
+    if (phase_ != phase::done &&
+        (task_frame::is_inside(this, *engine_) || is_blocked_by_this_thread() ||
+         (needs_turn && engine_->depends_on_this_thread())))
       throw_deadlock("takt: the task cannot end while this thread waits for it");
   }
 
   void expire(turn& current) override {
-    if (phase_ != phase::queued) // Cancelled, and left in the queue.
-      return;
+    if (phase_ != phase::queued)
+      return expire_when_done(current);
     engine_->cover(current, false);
     engine_->park(*this);
     run record{deadline()};
@@ -100,18 +101,17 @@ public:
       return;
     if (spares(current))
       return;
-    if (phase_ == phase::running) // At once, as the run may end before `settle`.
-      mark_cancelled();
-    else
-      phase_ = phase::doomed;
+    if (phase_ != phase::running)
+      return doom(current);
+    mark_cancelled(); // At once, as the run may end before `settle`.
     join(current);
   }
 
-  void settle(const sweep& /*current*/, guard& lock) noexcept override {
+  void settle(const sweep& current, guard& lock) noexcept override {
     if (phase_ == phase::doomed)
       reap(lock);
     else
-      cancel_run(lock);
+      cancel_run(current.what == sweep::event::scope_cancel, lock);
   }
 
 protected:
@@ -147,7 +147,7 @@ protected:
     return false;
   }
   /// Tells the run in progress about `stop_`. `*this` may be gone on return.
-  virtual void ask_to_stop(guard& /*lock*/) noexcept {}
+  virtual void ask_to_stop(bool /*by_scope*/, guard& /*lock*/) noexcept {}
 
   virtual bool move_to(time_point due, duration wait, time_point now) noexcept {
     if (!is_between_runs(phase_))
@@ -188,8 +188,8 @@ protected:
   }
 
   void requeue(time_point deadline, duration wait, time_point now) noexcept {
-    phase_ = phase::queued;
     set_alarm(deadline, wait, now);
+    set_phase(phase::queued);
   }
 
   void set_alarm(time_point deadline, duration wait, time_point now) noexcept {
@@ -200,14 +200,19 @@ protected:
 
   void repark(phase next) noexcept {
     leave();
-    phase_ = next;
+    set_phase(next);
     engine_->park(*this);
+  }
+
+  /// For `notice`: has the sweep cancel a task that is between runs.
+  void doom(sweep& current) noexcept {
+    set_phase(phase::doomed);
+    join(current);
   }
 
   /// Runs the task, which was due at `due`, and moves `now` on.
   void perform(run& record, time_point due, time_point& now, guard& lock) noexcept {
-    phase_ = phase::running;
-    has_run_ = true;
+    set_phase(phase::running);
     if (engine_->observes_runs()) { // The previous task's hook is not part of this run.
       record.observers = engine_->hooks();
       now = engine_->clock().now();
@@ -216,7 +221,7 @@ protected:
     record.lateness = time_until(now, due);
     engine_->counts.run_began(record.lateness);
     const busy_scope busy{engine_->threads()};
-    const task_frame frame{this, engine_.get()};
+    const task_frame frame{this, *engine_};
     lock.unlock();
     if (record.observers && record.observers->before_run)
       call_hook("before_run", record.observers->before_run,
@@ -226,24 +231,28 @@ protected:
   }
 
   /// The first step after a body. Called unlocked.
-  verdict review(run& record, std::exception_ptr error) noexcept {
+  void close_run(run& record, const std::exception_ptr& error) noexcept {
     record.ended = engine_->clock().now();
     if (const hooks_ptr hooks = std::move(record.observers); hooks && hooks->after_run)
       call_hook(
           "after_run", hooks->after_run,
           run_info{name_for_hook(name()), record.lateness, record.ended - record.started, error});
+  }
+
+  /// How a run that has not timed out ends. An abort is a failure unless this task was cancelled.
+  verdict judge(std::exception_ptr error) const noexcept {
     if (!error)
       return {};
-    guard lock = engine_->lock();
-    const stop_reason reason = stop_;
-    const bool shut_down = engine_->current_mode() != engine::mode::open;
-    lock.unlock();
-    return judge(std::move(error), reason, shut_down);
+    if (classify(error) == error_kind::aborted)
+      if (const guard lock = engine_->lock(); stop_ == stop_reason::cancel)
+        return {task_state::cancelled};
+    return {task_state::failed, std::move(error)};
   }
 
   /// Called unlocked, and returns locked.
   void end_run(run& record, std::exception_ptr error, guard& lock) noexcept {
-    conclude(record, review(record, std::move(error)), lock);
+    close_run(record, error);
+    conclude(record, judge(std::exchange(error, nullptr)), lock);
   }
 
 private:
@@ -264,7 +273,7 @@ private:
         leave();
       cancel_between_runs(lock);
     } else if (phase_ == phase::running) {
-      decided = cancel_run(lock);
+      decided = cancel_run(false, lock);
     }
     lock.unlock();
     return decided;
@@ -275,10 +284,10 @@ private:
     return {this, [](entry* self) { intrusive_ptr_release(static_cast<task_base*>(self)); }};
   }
 
-  bool cancel_run(guard& lock) noexcept {
+  bool cancel_run(bool by_scope, guard& lock) noexcept {
     const bool decided = mark_cancelled();
     repark(phase::running); // Its timeout no longer matters.
-    ask_to_stop(lock);
+    ask_to_stop(by_scope, lock);
     return decided;
   }
 
@@ -291,6 +300,7 @@ private:
       return running ||
              (phase_ != phase::paused && (due_one_shot || engine_->lets_wait(is_periodic())));
     case sweep::event::cancel:
+    case sweep::event::scope_cancel:
       return false;
     case sweep::event::threads_closing:
       if (context() != engine_->context() || is_launched_ || !(running || due_one_shot))
@@ -302,7 +312,8 @@ private:
       return !running;
     case sweep::event::context_closing:
       return current.context != engine_->context() && current.context != context();
-    case sweep::event::wall_clock_stepped:
+    case sweep::event::drain_began:
+    case sweep::event::drain_quiet:
       break;
     }
     return true;

@@ -9,6 +9,7 @@
 
 #include <boost/config.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <new>
@@ -61,6 +62,18 @@ public:
     return stored_error();
   }
 
+  /// Somebody will read the outcome, so a failure is not reported however long that takes.
+  void expect_read() noexcept { status_.add_reader(); }
+
+  /// Undoes `expect_read`, whether or not the outcome was read. May take the lock.
+  void stop_expecting_read() noexcept {
+    status_.remove_readers();
+    if (status_.has_unseen_failure()) [[unlikely]] {
+      const guard lock = engine_->lock();
+      await_read();
+    }
+  }
+
   /// The `result_slot` of the task's result type.
   [[nodiscard]] virtual void* result() noexcept = 0;
 
@@ -101,12 +114,21 @@ protected:
   }
 
   [[nodiscard]] virtual std::string_view name() const noexcept { return {}; }
-  [[nodiscard]] virtual std::uint64_t runs() const noexcept { return has_run_ ? 1 : 0; }
+  [[nodiscard]] virtual std::uint64_t runs() const noexcept {
+    return phase_ == phase::running || outcome() == task_state::failed ? 1 : 0;
+  }
   /// Gives up what an unfinished task holds. Returns the scope that this leaves empty, if any.
   virtual const void* retire() noexcept { return nullptr; }
 
+  /// Every change of phase from admission on, but the last.
+  BOOST_FORCEINLINE void set_phase(phase next) noexcept {
+    engine_->task_moved(is_series_, std::exchange(phase_, next), next);
+  }
+
   /// Ends the task after a run. Called unlocked, and returns locked.
   void conclude(run& record, verdict result, guard& lock) noexcept {
+    if (result.error) [[unlikely]]
+      report_as_asked(result.outcome, result);
     discard(result);
     record.owner.reset();
     lock.lock();
@@ -122,10 +144,10 @@ protected:
   }
 
   BOOST_NOINLINE void end_between_runs(verdict result, guard& lock) noexcept {
-    phase_ = phase::discarding;
+    set_phase(phase::discarding);
     lock.unlock();
     {
-      const task_frame frame{this, engine_.get()};
+      const task_frame frame{this, *engine_};
       if (result.error)
         report(result.outcome, result.error);
       discard(result);
@@ -138,7 +160,39 @@ protected:
   void report(task_state state, const std::exception_ptr& error) noexcept {
     if (state == task_state::failed)
       status_.mark_failure_seen();
-    engine_->report({name_for_hook(name()), state, never, runs(), is_periodic()}, error);
+    engine_->report(info_for_hook(state), error);
+  }
+
+  /// Likewise, for the error of `result`.
+  void report_as_asked(task_state state, const verdict& result) noexcept {
+    if (result.report == reporting::at_once)
+      report(state, result.error);
+    else if (result.report == reporting::done && state == task_state::failed)
+      status_.mark_failure_seen();
+  }
+
+  [[nodiscard]] task_info info_for_hook(task_state state) const noexcept {
+    return {name_for_hook(name()), state, never, runs(), is_periodic()};
+  }
+
+  /// Reports on a task that may be destroyed as soon as the lock is released.
+  void report_from_turn(task_state state, std::exception_ptr error, turn& current) noexcept {
+    engine& owner = *engine_;
+    const task_info info = info_for_hook(state);
+    owner.cover(current, false);
+    const busy_scope busy{owner.threads()};
+    const unlock_guard unlocked{current.lock};
+    owner.report(info, std::exchange(error, nullptr));
+    current.now = owner.clock().now();
+  }
+
+  /// `expire` for a task that is done. One that was cancelled has merely been left in the queue.
+  BOOST_NOINLINE void expire_when_done(turn& current) noexcept {
+    if (outcome() != task_state::failed)
+      return;
+    engine_->background_entry_gone();
+    if (!status_.has_reader() && status_.mark_failure_seen())
+      report_from_turn(task_state::failed, stored_error(), current);
   }
 
   void stop_delaying_threads() noexcept {
@@ -168,7 +222,7 @@ protected:
   stop_reason stop_ : 2 = stop_reason::none;
   bool is_inert_ : 1 = false;    ///< Destroying it runs no user code, unless it has failed.
   bool is_launched_ : 1 = false; ///< Its run is a coroutine that may be suspended.
-  bool has_run_ : 1 = false;
+  bool is_series_ : 1 = false;
   bool has_waiters_ : 1 = false;
   bool delays_stop_ : 1 = false;
   bool is_pooled_ : 1 = false;
@@ -178,18 +232,22 @@ protected:
 private:
   BOOST_FORCEINLINE void publish(task_state outcome, guard& lock) noexcept {
     engine& owner = *engine_; // The caller keeps it alive.
-    phase_ = phase::done;
+    const phase from = std::exchange(phase_, phase::done);
+    const bool is_series = is_series_;
     const void* const emptied = is_inert_ ? nullptr : retire();
     stop_delaying_threads();
     const bool inert = is_inert_ && outcome != task_state::failed;
     const bool has_waiters = has_waiters_;
     const void* const subject = this;
     const bool last = status_.publish(outcome);
+    // If the last handle goes meanwhile, the destruction of a failed task waits for the lock.
+    if (outcome == task_state::failed && !last) [[unlikely]]
+      await_read();
     if (has_waiters)
       owner.wake_waiters(subject);
     if (emptied)
       owner.wake_waiters(emptied);
-    owner.task_ended(outcome);
+    owner.task_ended(is_series, from, outcome);
     if (last && inert) {
       free();
     } else if (last) {
@@ -205,14 +263,31 @@ private:
   }
 
   BOOST_FORCEINLINE void destroy() noexcept {
-    if (status_.has_unseen_failure()) [[unlikely]]
-      report_unseen_failure();
+    if (outcome() == task_state::failed) [[unlikely]]
+      report_if_unread();
     free();
   }
 
-  BOOST_NOINLINE void report_unseen_failure() noexcept {
-    report(task_state::failed, stored_error());
+  // A failed task waits in the queue, with no reference, until its failure has gone unread for long
+  // enough to be reported.
+  BOOST_NOINLINE void await_read() noexcept {
+    if (is_linked() || !status_.has_unseen_failure() || status_.has_reader())
+      return;
+    const time_point now = engine_->clock().now();
+    set_deadline(saturating_add(now, time_to_read));
+    engine_->enqueue_in_background(*this, now);
   }
+
+  BOOST_NOINLINE void report_if_unread() noexcept {
+    if (const guard lock = engine_->lock(); is_linked()) {
+      leave();
+      engine_->background_entry_gone();
+    }
+    if (status_.mark_failure_seen())
+      report(task_state::failed, stored_error());
+  }
+
+  static constexpr duration time_to_read = std::chrono::seconds{1};
 };
 
 } // namespace takt::detail

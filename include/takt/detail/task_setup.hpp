@@ -7,6 +7,8 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -25,7 +27,7 @@ struct scope_member : list_hook<scope_member> {};
 /// needs nothing else, so that a connection pays for its options once.
 class task_setup final : public attachment, public boost::intrusive_ref_counter<task_setup> {
 public:
-  using strand_maker = asio::any_io_executor (*)(const asio::any_io_executor&, dispatcher&);
+  using strand_maker = asio::any_io_executor (*)(const asio::any_io_executor&);
 
   /// Takes from `scope`, if there is one, what `options` leaves unset.
   task_setup(engine& target, task_options&& options, task_setup* scope)
@@ -103,7 +105,7 @@ public:
     }
     is_on_strand = is_strand(executor);
     if (make_strand && !std::exchange(is_on_strand, true))
-      executor = make_strand(executor, *engine_);
+      executor = make_strand(executor);
     is_io_strand = executor.target_type() == typeid(io_strand);
     // Inside the scheduler's own strand, a task that is meant to run beside it would block it.
     may_run_inline = on_home || (context == engine_->context() && !engine_->is_on_strand());
@@ -140,6 +142,8 @@ public:
   bool is_on_strand = false;
   bool is_io_strand = false;
   bool may_run_inline = false;
+  /// Calls of `run_while` that are waiting for this scope to empty. Needs no lock.
+  std::atomic<std::uint32_t> closers{0};
 
 private:
   struct rare_options {

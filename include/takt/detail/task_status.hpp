@@ -63,17 +63,24 @@ public:
 
   [[nodiscard]] bool is_done() const noexcept { return outcome() != task_state::running; }
 
-  void mark_failure_seen() noexcept { word_.fetch_or(seen, std::memory_order_relaxed); }
+  /// Returns whether this call was the first.
+  bool mark_failure_seen() noexcept { return (word_.fetch_or(seen) & seen) == 0; }
 
   [[nodiscard]] bool has_unseen_failure() const noexcept {
-    return outcome() == task_state::failed && (word_.load(std::memory_order_relaxed) & seen) == 0;
+    return outcome() == task_state::failed && (word_.load() & seen) == 0;
   }
+
+  /// Whether somebody has undertaken to read the outcome.
+  [[nodiscard]] bool has_reader() const noexcept { return (word_.load() & reader) != 0; }
+  void add_reader() noexcept { word_.fetch_or(reader); }
+  void remove_readers() noexcept { word_.fetch_and(~reader); }
 
 private:
   static constexpr auto unfinished = static_cast<std::uint32_t>(task_state::running);
   static constexpr std::uint32_t outcomes = 3;
   static constexpr std::uint32_t seen = 4;
-  static constexpr std::uint32_t reference = 8;
+  static constexpr std::uint32_t reader = 8;
+  static constexpr std::uint32_t reference = 16;
 
   std::atomic<std::uint32_t> word_{2 * reference}; // The first handle's and the engine's.
 };

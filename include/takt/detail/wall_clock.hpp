@@ -1,137 +1,75 @@
 #pragma once
 
-// Tasks that follow the wall clock. They wait on the steady clock like any other. A step back is
-// caught when one comes due; a step forward or a suspend, by one shared check a minute.
+// Tasks that follow the wall clock. They wait on the steady clock like any other, and the
+// `wall_watch` moves them when the clocks part.
 
 #include <takt/detail/series.hpp>
+#include <takt/detail/wall_watch.hpp>
 #include <takt/trigger.hpp>
 
 #include <algorithm>
 #include <chrono>
-#include <memory>
 #include <optional>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 namespace takt::detail {
 
-class wall_watch final : public entry {
-public:
-  explicit wall_watch(engine& owner) noexcept : engine_(owner) {}
-
-  static wall_watch& of(engine& owner) {
-    if (!owner.wall_watch)
-      owner.wall_watch = std::make_unique<wall_watch>(owner);
-    return static_cast<wall_watch&>(*owner.wall_watch);
-  }
-
-  void add_task() noexcept {
-    if (tasks_++ == 0)
-      arm(engine_.clock().now());
-  }
-
-  void remove_task() noexcept {
-    if (--tasks_ == 0) {
-      leave();
-      least_lead_ = duration::max();
-    }
-  }
-
-  /// How long until `target`. The watch remembers on what terms the answer was given.
-  duration wait_for(wall_time_point target, time_point now) noexcept {
-    const wall_time_point wall_now = engine_.clock().wall_now();
-    least_lead_ = std::min(least_lead_, lead(wall_now, now));
-    return time_until(target, wall_now);
-  }
-
-  void expire(turn& current) override {
-    arm(current.now);
-    const wall_time_point wall_now = engine_.clock().wall_now();
-    if (lead(wall_now, engine_.clock().now()) - tolerance > least_lead_) {
-      least_lead_ = duration::max();
-      engine_.broadcast(current.lock, sweep::event::wall_clock_stepped);
-    }
-  }
-
-private:
-  static constexpr duration interval = std::chrono::minutes{1};
-  static constexpr duration tolerance = std::chrono::milliseconds{1};
-
-  static duration lead(wall_time_point wall_now, time_point now) noexcept {
-    return saturating_add(wall_now, -now.time_since_epoch()).time_since_epoch();
-  }
-
-  void arm(time_point now) noexcept {
-    set_deadline(saturating_add(now, interval));
-    engine_.enqueue(*this, now);
-  }
-
-  engine& engine_;
-  std::size_t tasks_ = 0;
-  duration least_lead_ = duration::max(); // Of the wall clock over the steady one.
-};
-
 /// Binds the next regular run of `Base` to a time on the wall clock.
 template <class Base>
-class wall_bound : public Base {
+class wall_bound : public Base, public wall_follower {
 public:
-  void notice(sweep& current) noexcept override {
-    if (current.what != sweep::event::wall_clock_stepped)
-      Base::notice(current);
-    else if (target_ && (this->phase_ == phase::queued || this->phase_ == phase::paused))
-      this->join(current);
-    else if (target_ && this->phase_ == phase::running)
-      aim(current.now); // It is not in the queue on this account, so nothing moves.
-  }
-
-  void settle(const sweep& current, guard& lock) noexcept override {
-    if (current.what != sweep::event::wall_clock_stepped)
-      return Base::settle(current, lock);
-    if (this->phase_ == phase::paused)
-      this->engine_->park(*this);
-    else // Where it was, in case a `run_now` keeps it there.
-      this->requeue(this->deadline(), {}, current.now);
-    aim(current.now);
+  void on_clock_step(time_point now, const std::optional<step_back>& /*back*/) noexcept override {
+    // One that is due, and may not wait again, is left for `confirm_due`.
+    if (target_ && this->engine_->lets_wait(this->is_periodic()))
+      aim(now);
   }
 
 protected:
-  wall_bound(setup_ptr setup, std::optional<wall_time_point> target) noexcept
+  wall_bound(setup_ptr setup, wall_time_point target) noexcept
       : Base(std::move(setup)), target_(target) {}
 
-  bool enlist(time_point due, duration wait) override {
+  bool enlist(time_point /*due*/, duration /*wait*/) override {
     watch_ = &wall_watch::of(*this->engine_);
-    if (target_) {
-      const time_point now = this->engine_->clock().now();
-      wait = watch_->wait_for(*target_, now);
-      due = saturating_add(now, wait);
-    }
-    if (!Base::enlist(due, wait))
+    if (!this->attach())
       return false;
-    watch_->add_task();
+    const time_point now = watch_->refresh(this->engine_->clock().now());
+    jitter_ = this->draw_jitter();
+    this->due_ = watch_->to_steady(*target_);
+    const time_point release = watch_->to_steady(release_time());
+    this->set_deadline(release, this->engine_->slack_for(time_until(release, now)));
+    if constexpr (std::is_same_v<Base, series>)
+      this->release_ = release;
+    watch_->add(*this, now);
     return true;
   }
 
   const void* retire() noexcept override {
-    watch_->remove_task();
+    watch_->remove(*this);
     return Base::retire();
   }
 
   bool confirm_due(time_point now, guard& lock) noexcept override {
-    if (!target_ || this->is_extra_run_wanted() || this->engine_->clock().wall_now() >= *target_)
+    if (!Base::confirm_due(now, lock))
+      return false;
+    if (!target_ || this->is_extra_run_wanted() ||
+        this->engine_->clock().wall_now() >= release_time())
       return true;
-    if (this->engine_->lets_wait(this->is_periodic())) {
-      this->phase_ = phase::handed_over; // It is in no list, so it cannot be postponed in place.
-      aim(now);
-    } else {
+    if (!this->engine_->lets_wait(this->is_periodic())) {
       this->cancel_between_runs(lock);
+      return false;
     }
+    now = watch_->refresh(now, release_time());
+    if (!this->deadline_node::is_linked()) // The step had been seen already.
+      aim(now);
     return false;
   }
 
   time_point open_run(run& record) noexcept override {
     const time_point due = Base::open_run(record);
     if (!record.is_extra)
-      record.wall_scheduled = target_;
+      record.wall_scheduled = std::exchange(target_, std::nullopt);
     return due;
   }
 
@@ -150,15 +88,31 @@ protected:
     return true;
   }
 
-  void aim(time_point now) noexcept {
-    const duration wait = watch_->wait_for(*target_, now);
-    this->set_due(saturating_add(now, wait), wait, now);
+  /// Makes `target` the time of the next regular run, with a jitter of its own.
+  void set_target(wall_time_point target, time_point now) noexcept {
+    now = watch_->refresh(now);
+    target_ = target;
+    jitter_ = this->draw_jitter();
+    watch_->add(*this, now);
+    if (watch_->to_steady(release_time()) < now) // It passed during the run, and so is due now.
+      this->retarget(now, now, now);
+    else
+      aim(now);
   }
 
-  std::optional<wall_time_point> target_; ///< Empty after `reschedule`.
+  std::optional<wall_time_point> target_; ///< Empty during its run, and after `reschedule`.
 
 private:
+  [[nodiscard]] wall_time_point release_time() const noexcept {
+    return saturating_add(*target_, jitter_);
+  }
+
+  void aim(time_point now) noexcept {
+    this->retarget(watch_->to_steady(*target_), watch_->to_steady(release_time()), now);
+  }
+
   wall_watch* watch_ = nullptr;
+  duration jitter_{};
 };
 
 /// A series that runs at the instants of a trigger.
@@ -184,44 +138,107 @@ public:
     end_between_runs(std::move(result), lock);
   }
 
+  void on_clock_step(time_point now, const std::optional<step_back>& back) noexcept final {
+    if (back) {
+      const seconds since = to_seconds(back->since);
+      if (back->is_correction)
+        done_until_ = std::min(done_until_, since);
+      if (const seconds from = std::max(since, done_until_); from < asked_after_)
+        replan_after_ = std::min(replan_after_.value_or(from), from);
+    }
+    wall_bound::on_clock_step(now, back);
+  }
+
 protected:
-  trigger_series(setup_ptr setup, Trigger&& source, seconds first)
+  /// `first` is the occurrence that follows `after`.
+  trigger_series(setup_ptr setup, Trigger&& source, seconds after, seconds first)
       : wall_bound(std::move(setup), to_time_point(first)),
         source_(std::move(source)),
+        asked_after_(after),
         pending_(first),
         upcoming_(first) {}
 
   void discard_plan() noexcept { source_.reset(); }
 
+  [[nodiscard]] bool runs_during_drain() const noexcept final { return false; }
+  [[nodiscard]] bool needs_replanning() const noexcept final { return replan_after_ && target_; }
+
+  bool confirm_due(time_point now, guard& lock) noexcept final {
+    if (!needs_replanning() || is_extra_run_wanted())
+      return wall_bound::confirm_due(now, lock);
+    replan(now, lock);
+    return false;
+  }
+
+  bool move_to(time_point due, duration wait, time_point now) noexcept final {
+    const bool moved = wall_bound::move_to(due, wait, now);
+    has_rescheduled_run_ |= moved;
+    return moved;
+  }
+
   time_point open_run(run& record) noexcept override {
     const time_point due = wall_bound::open_run(record);
-    is_rescheduled_ = record.is_extra && !target_;
-    if (!record.is_extra) // This run stands for every occurrence up to now.
-      pending_ =
-          std::max(pending_, std::chrono::floor<std::chrono::seconds>(engine_->clock().wall_now()));
+    is_rescheduled_ = record.is_extra && has_rescheduled_run_;
+    if (!record.is_extra) {
+      asked_after_ = done_until_ = last_covered();
+      pending_.reset();
+      has_rescheduled_run_ = false;
+    }
     return due;
   }
 
   std::optional<next_run> following(const run& record) final {
-    if (!record.is_extra)
-      upcoming_ = occurrence_after(*source_, pending_);
+    if (!record.is_extra) {
+      upcoming_ = occurrence_after(*source_, asked_after_);
+      if (pending_ && (!upcoming_ || pending_ < upcoming_)) // It has not run, so it stays.
+        upcoming_ = pending_;
+    }
     return upcoming_ || is_rescheduled_ ? std::optional{next_run{record.regular_due}}
                                         : std::nullopt;
   }
 
   void adopt(const run& record, const next_run& /*next*/) noexcept final {
-    if (record.is_extra)
-      return;
-    pending_ = *upcoming_;
-    target_ = to_time_point(pending_);
-    aim(engine_->clock().now());
+    if (!record.is_extra && std::exchange(pending_, upcoming_) != upcoming_)
+      set_target(to_time_point(*pending_), record.ended);
   }
 
 private:
+  static seconds to_seconds(wall_time_point time) noexcept {
+    return std::chrono::floor<std::chrono::seconds>(time);
+  }
+
+  // The last instant that the regular run which begins now stands for. Occurrences that only its
+  // jitter has let pass get runs of their own.
+  seconds last_covered() noexcept {
+    const wall_time_point now = engine_->clock().wall_now();
+    if (std::exchange(replan_after_, std::nullopt)) // It was rescheduled, and `pending_` is stale.
+      return std::max(done_until_, to_seconds(now));
+    const seconds own = pending_.value_or(done_until_);
+    const seconds past_jitter = to_seconds(saturating_add(now, -setup_->jitter()));
+    return past_jitter > own + std::chrono::seconds{1} ? to_seconds(now)
+                                                       : std::max(own, past_jitter);
+  }
+
+  // Asks the trigger again, from the earlier time. That is user code, so the task counts as
+  // running.
+  void replan(time_point now, guard& lock) noexcept {
+    asked_after_ = *std::exchange(replan_after_, std::nullopt);
+    run record{now};
+    record.started = record.ended = now;
+    repark(phase::running);
+    const task_frame frame{static_cast<task_record*>(this), *engine_};
+    lock.unlock();
+    plan_next(record, {}, lock);
+  }
+
   std::optional<Trigger> source_;
-  seconds pending_; // The occurrence of the next regular run; during that, the last it covers.
-  std::optional<seconds> upcoming_; // Empty once the trigger has run out.
-  bool is_rescheduled_ = false;     // A run that `reschedule` asked for follows this extra one.
+  seconds done_until_ = seconds::min(); // Occurrences up to this one have run.
+  seconds asked_after_;                 // The argument that gave `upcoming_`.
+  std::optional<seconds> replan_after_; // Set when a step back may have uncovered earlier ones.
+  std::optional<seconds> pending_;      // The occurrence of the next regular run.
+  std::optional<seconds> upcoming_;     // The trigger's last answer.
+  bool has_rescheduled_run_ = false;    // `reschedule` has replaced the next regular run.
+  bool is_rescheduled_ = false;         // Its value when this extra run began.
 };
 
 } // namespace takt::detail
