@@ -2,6 +2,7 @@
 
 #include "core_support.hpp"
 
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -168,6 +169,25 @@ BOOST_AUTO_TEST_CASE(a_scheduler_may_outlive_its_virtual_time) {
   clock.reset();
   BOOST_CHECK(task.delay() == 2s);
   BOOST_TEST(task.cancel());
+}
+
+BOOST_FIXTURE_TEST_CASE(of_many_contexts_each_takes_only_its_own_tasks_and_sleeps, fixture) {
+  const auto witness = std::make_shared<int>();
+  std::vector<std::optional<asio::io_context>> others(10);
+  for (auto& other : others) {
+    const asio::any_io_executor executor = other.emplace().get_executor();
+    for (const auto delay : {0h, 1h}) { // The first of each has ended when its context closes.
+      scheduler.schedule(delay, nothing, {.executor = executor});
+      scheduler.async_sleep(delay, asio::bind_executor(executor, [witness](auto) {}));
+    }
+    time.advance(0s);
+    other->poll();
+  }
+  for (auto left = others.size(); auto& other : others) {
+    other.reset();
+    BOOST_TEST(scheduler.stats().pending == --left);
+    BOOST_TEST(witness.use_count() == static_cast<long>(left + 1));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

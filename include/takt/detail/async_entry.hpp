@@ -56,8 +56,7 @@ public:
 
   void expire(turn& current) override {
     is_waiting_ = false;
-    const bool is_local = !handler_context() || handler_context() == engine_->context();
-    if (!is_local || engine_->is_on_strand())
+    if (foreign_context() || engine_->is_on_strand())
       return deliver();
     // Making the upcall from here saves a trip through the context's queue.
     engine& owner = *engine_;
@@ -84,6 +83,7 @@ public:
   void settle(const sweep& current, guard& lock) noexcept override {
     if (!is_stranded_by(current))
       return complete(asio::error::operation_aborted);
+    engine_->users.remove(foreign_context(), this);
     engine_->let_go();
     lock.unlock();
     destroy();
@@ -138,8 +138,16 @@ private:
     engine_->prepare_timer();
     if (engine_->threads())
       engine_->threads()->work_arrived();
+    if (const auto* const foreign = foreign_context())
+      engine_->users.add(foreign, *this);
     engine_->hold();
     return true;
+  }
+
+  // Null if the handler runs on the engine's own.
+  [[nodiscard]] const asio::execution_context* foreign_context() const noexcept {
+    const asio::execution_context* const context = handler_context();
+    return context == engine_->context() ? nullptr : context;
   }
 
   [[nodiscard]] bool is_stranded_by(const sweep& current) const noexcept {
@@ -150,10 +158,13 @@ private:
   // If the executor cannot take the upcall now, the next turn tries again.
   void deliver() noexcept {
     engine& owner = *engine_;
-    if (post(owner.executor()))
-      owner.let_go();
-    else
-      wait_until(owner.clock().now(), {});
+    const auto* const foreign = foreign_context();
+    entry* const self = this;
+    if (!post(owner.executor()))
+      return wait_until(owner.clock().now(), {});
+    if (foreign)
+      owner.users.remove(foreign, self);
+    owner.let_go();
   }
 };
 

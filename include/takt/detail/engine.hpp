@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/context_users.hpp>
 #include <takt/detail/context_watch.hpp>
 #include <takt/detail/dispatcher.hpp>
 #include <takt/detail/executors.hpp>
@@ -160,7 +161,7 @@ public:
   /// Whether blocking this thread keeps some unfinished task from ending.
   [[nodiscard]] bool holds_up_a_task() const noexcept {
     return (counts.pending() != 0 && depends_on_this_thread()) ||
-           std::any_of(attachments.begin(), attachments.end(), [](const attachment& item) {
+           users.any_attachment([](const attachment& item) {
              return item.unfinished != 0 && is_inside_strand(item.executor);
            });
   }
@@ -170,21 +171,26 @@ public:
   /// Returns false if `context` is already closing.
   bool watch_context(asio::execution_context& context) { return watched_.watch(context, self_); }
 
-  list_of<attachment> attachments;
+  context_users users;
 
   void context_closing(asio::execution_context& context) noexcept {
     auto lock = this->lock();
     watched_.forget(context);
     if (&context == context_)
       lose_context();
-    for (auto next = attachments.begin(); next != attachments.end();) {
-      if (attachment& item = *next++; item.context == &context) {
-        item.unlink();
-        item.work.reset();
-        item.executor = nullptr;
-      }
+    context_users::group leaving = users.extract(context);
+    leaving.attachments.clear_and_dispose([](attachment* item) {
+      item->work.reset();
+      item->executor = nullptr;
+    });
+    if (&context == context_) {
+      broadcast(lock, sweep::event::context_closing, &context);
+    } else {
+      sweep current{sweep::event::context_closing, clock().now(), &context};
+      for (entry* const item : leaving.entries)
+        item->notice(current);
+      finish(current, lock);
     }
-    broadcast(lock, sweep::event::context_closing, &context);
     tidy(lock);
   }
 

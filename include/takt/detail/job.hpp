@@ -99,7 +99,7 @@ protected:
     engine_->prepare_timer();
     if (!setup_->attach(strand_maker()))
       return false;
-    setup_->add_task();
+    setup_->add_task(*this);
     if (task_setup* scope = setup_->scope())
       scope->members.push_back(*this);
     due_ = due;
@@ -109,7 +109,7 @@ protected:
   void refuse() noexcept final { setup_->drop_unattached_executor(); }
 
   const void* retire() noexcept override {
-    setup_->remove_task();
+    setup_->remove_task(*this);
     scope_member::unlink();
     const task_setup* const scope = setup_->scope();
     return scope && scope->members.empty() ? scope : nullptr;

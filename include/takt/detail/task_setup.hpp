@@ -96,11 +96,11 @@ public:
     if (on_home)
       executor = engine_->executor();
     context = &context_of(executor);
-    engine_->attachments.push_back(*this);
     if (!engine_->watch_context(*context)) {
       executor = nullptr;
       return false;
     }
+    engine_->users.add(*this);
     is_on_strand = is_strand(executor);
     if (make_strand && !std::exchange(is_on_strand, true))
       executor = make_strand(executor, *engine_);
@@ -117,14 +117,21 @@ public:
   }
 
   /// Unfinished tasks keep their own context running too.
-  void add_task() {
-    if (unfinished == 0 && context && context != engine_->context())
-      work = std::make_unique<asio::any_io_executor>(
-          asio::prefer(executor, asio::execution::outstanding_work.tracked));
+  void add_task(entry& task) {
+    if (is_foreign()) {
+      auto first = work ? nullptr
+                        : std::make_unique<asio::any_io_executor>(
+                              asio::prefer(executor, asio::execution::outstanding_work.tracked));
+      engine_->users.add(context, task);
+      if (first)
+        work = std::move(first);
+    }
     ++unfinished;
   }
 
-  void remove_task() noexcept {
+  void remove_task(entry& task) noexcept {
+    if (is_foreign())
+      engine_->users.remove(context, &task);
     if (--unfinished != 0 || !work)
       return;
     try { // Dropping the last work outside a handler would stop an idle context.
@@ -154,6 +161,9 @@ private:
     return !owner.owner_before(empty) && !empty.owner_before(owner);
   }
 
+  [[nodiscard]] bool is_foreign() const noexcept {
+    return context && context != engine_->context();
+  }
   [[nodiscard]] task_setup* parent() const noexcept { return rare_ ? rare_->scope.get() : nullptr; }
 
   rare_options& rare() {
