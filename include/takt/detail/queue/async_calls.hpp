@@ -53,18 +53,18 @@ public:
 
 protected:
   ~take_call() {
-    if (!this->loan)
-      return;
-    const typename Monitor::guard held{*queue_};
-    if (delivered_)
+    if (delivered_) {
       queue_->write_off(1);
-    else if (!queue_->abandoned)
-      give_back({});
+    } else if (this->loan) {
+      const typename Monitor::guard held{*queue_};
+      if (!queue_->abandoned)
+        give_back({});
+    }
   }
 
 private:
   void give_back(error_code reason) noexcept {
-    queue_->take_back(std::move(*this->loan));
+    queue_->store.take_back(std::move(*this->loan));
     this->loan.reset();
     this->error = reason;
   }

@@ -167,14 +167,14 @@ public:
   void clear() {
     Store former;
     const guard held{*state_};
-    state_->clear(former);
+    state_->store.clear(former);
   }
 
   /// Makes inserts fail, waiting ones too. Takers get what is left, then `closed_error`. An element
   /// counts as left until the `async_take` or `drain_to` that has it can no longer give it back.
   void close() noexcept {
     const guard held{*state_};
-    state_->closed = true;
+    state_->close();
   }
 
   [[nodiscard]] bool is_closed() const noexcept {
@@ -218,7 +218,7 @@ protected:
       return outcome::full;
     if (state.closed)
       return outcome::closed;
-    state.push(due, std::forward<decltype(staged)>(staged));
+    state.store.push(due, std::forward<decltype(staged)>(staged));
     return outcome::inserted;
   }
 
@@ -259,7 +259,7 @@ private:
     std::conditional_t<tiny, value_type, Result> result(std::move(state.store.front().value()));
     if constexpr (entry_type::boxed) {
       // The move may have been a copy, which leaves a whole element to destroy.
-      const entry_type original = state.extract();
+      const entry_type original = state.store.extract();
       held.unlock();
     } else {
       state.store.pop();
@@ -279,21 +279,17 @@ private:
   size_type drain(std::uint64_t most, Receive receive) {
     std::vector<entry_type> loans;
     size_type received = 0;
-    guard held{*state_};
     try {
       borrow(loans, most);
-      held.unlock();
       for (; received < loans.size(); ++received)
         receive(loans[received].value());
     } catch (...) {
-      if (!held)
-        held.lock();
       state_->write_off(received);
+      const guard held{*state_};
       for (; loans.size() > received; loans.pop_back())
-        state_->take_back(std::move(loans.back()));
+        state_->store.take_back(std::move(loans.back()));
       throw;
     }
-    held.lock();
     state_->write_off(received);
     return received;
   }
@@ -301,11 +297,12 @@ private:
   // Room is made before each loan, which must not be lost to a failed allocation.
   void borrow(std::vector<entry_type>& loans, std::uint64_t most) {
     constexpr size_type first_batch = 256; // Most of a delay queue may not be due.
+    const guard held{*state_};
     while (loans.size() < most && state_->store.ready()) {
       if (loans.size() == loans.capacity())
         loans.reserve(loans.size() +
                       std::min(state_->store.size(), std::max(loans.size(), first_batch)));
-      loans.push_back(state_->lend());
+      loans.push_back(state_->store.lend());
     }
   }
 

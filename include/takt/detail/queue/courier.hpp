@@ -8,6 +8,7 @@
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/prefer.hpp>
+#include <boost/assert.hpp>
 #include <boost/intrusive/set.hpp>
 
 #include <memory>
@@ -55,7 +56,7 @@ public:
 
   /// A call that its executor refuses, for want of memory, is kept for `resend`.
   void send(async_waiter& call) noexcept {
-    call.leave();
+    BOOST_ASSERT(!call.is_linked() && !call.by_context.is_linked());
     if (call.post(executor_))
       return;
     unsent_.push_back(call);
@@ -65,8 +66,11 @@ public:
   [[nodiscard]] bool has_unsent() const noexcept { return !unsent_.empty(); }
 
   void resend() noexcept {
-    for (list_of<async_waiter> calls{std::move(unsent_)}; !calls.empty();)
-      send(calls.front());
+    for (list_of<async_waiter> calls{std::move(unsent_)}; !calls.empty();) {
+      async_waiter& call = calls.front();
+      call.leave();
+      send(call);
+    }
   }
 
   /// Moves every call of `calls` to `doomed`.

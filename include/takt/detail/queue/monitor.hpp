@@ -5,26 +5,23 @@
 // - Callers change the state and let go of the lock. Letting go settles the queue: whoever can now
 //   proceed is served or signalled. So no path, not even an exception's, can forget a wake-up.
 // - A thread does its own work once it is awake, and a newcomer may beat it to that.
-// - An element on its way to a handler is on loan. The store keeps room for every loan, so that
-//   taking one back cannot fail, and a closed queue is not exhausted while there is one.
+// - An element on its way to a handler or to the target of a drain is on loan. It may come back, so
+//   a closed queue is not exhausted while there is one.
 
 #include <takt/closed_error.hpp>
 #include <takt/detail/brief_mutex.hpp>
 #include <takt/detail/context_watch.hpp>
 #include <takt/detail/queue/courier.hpp>
+#include <takt/detail/queue/lending_store.hpp>
 #include <takt/detail/queue/waiting_line.hpp>
 #include <takt/errors.hpp>
 #include <takt/time_span.hpp>
 
 #include <boost/asio/error.hpp>
-#include <boost/assert.hpp>
-#include <boost/config.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -85,8 +82,7 @@ public:
   void lock() noexcept { mutex_.lock(); }
 
   void unlock() noexcept {
-    if (store.room() > kept_room && room_needed() <= store.room() / 4) [[unlikely]]
-      shrink();
+    store.shrink_if_sparse();
     if (unsettled_)
       settle_and_unlock();
     else
@@ -94,46 +90,21 @@ public:
   }
 
   [[nodiscard]] bool has_room() const noexcept { return store.size() < capacity; }
-  [[nodiscard]] bool exhausted() const noexcept { return closed && room_needed() == 0; }
+  [[nodiscard]] bool exhausted() const noexcept { return closed && store.size_with_loans() == 0; }
 
   /// Whether an insert or a take would end now, one way or the other.
   [[nodiscard]] bool putter_may_go() const noexcept { return has_room() || closed; }
   [[nodiscard]] bool taker_may_go() noexcept { return store.ready() || exhausted(); }
 
-  template <class U>
-  void push(typename Store::due_type due, U&& value) {
-    if (room_needed() == store.room()) [[unlikely]]
-      store.reallocate(std::bit_ceil(room_needed() + 1));
-    store.push(due, serial_++, std::forward<U>(value));
+  void close() noexcept {
+    closed = true;
+    store.watch_loans();
   }
 
-  entry_type extract() noexcept {
-    entry_type head{std::move(store.front())};
-    store.pop();
-    return head;
-  }
-
-  /// Moves the elements to `former`, which is empty, and frees the room that no loan needs.
-  void clear(Store& former) {
-    if (loans_ != 0)
-      former.reallocate(std::bit_ceil(loans_));
-    former.swap(store);
-  }
-
-  entry_type lend() noexcept {
-    ++loans_;
-    return extract();
-  }
-
-  /// For loans that have reached their taker.
+  /// For loans that have reached their taker. Takes the lock itself, if the queue must settle.
   void write_off(std::size_t count) noexcept {
-    BOOST_ASSERT(count <= loans_);
-    loans_ -= count;
-  }
-
-  void take_back(entry_type&& loan) noexcept {
-    store.restore(std::move(loan));
-    write_off(1);
+    if (store.write_off(count))
+      const guard settles{*this};
   }
 
   /// Blocks until the caller may go, and returns false if `timeout` passes first.
@@ -167,6 +138,7 @@ public:
   }
 
   void fail(async_waiter& call, error_code error) noexcept {
+    call.leave();
     call.error = error;
     mail.send(call);
   }
@@ -196,17 +168,12 @@ public:
   waiting_line takers;
   waiting_line putters;
   const std::size_t capacity;
-  Store store;
+  lending_store<Store> store;
   bool closed = false;
   bool abandoned = false;
 
 private:
   friend context_listener;
-
-  // Storage of up to this many entries is kept, so that a queue of ordinary size can fill and
-  // empty without allocating.
-  static constexpr std::size_t kept_room =
-      std::bit_floor(std::clamp<std::size_t>((1U << 20) / sizeof(entry_type), 1, 2048));
 
   struct place_in_line {
     explicit place_in_line(waiting_line& joined) noexcept : line(joined) { line.join(self); }
@@ -220,14 +187,6 @@ private:
 
   static void destroy(list_of<async_waiter>& calls) noexcept {
     calls.clear_and_dispose([](async_waiter* call) { call->destroy(); });
-  }
-
-  [[nodiscard]] std::size_t room_needed() const noexcept { return store.size() + loans_; }
-
-  BOOST_NOINLINE void shrink() noexcept try {
-    store.reallocate(std::max(kept_room, std::bit_ceil(2 * room_needed())));
-  } catch (const std::bad_alloc&) {
-    // Intended: the larger storage serves as well.
   }
 
   void sleep(place_in_line& place, guard& held, const std::stop_token& stop) {
@@ -269,7 +228,7 @@ private:
     if (exhausted())
       call.error = queue_errc::closed;
     else
-      call.loan.emplace(lend());
+      call.loan.emplace(store.lend());
     mail.send(call);
   }
 
@@ -278,7 +237,7 @@ private:
       if (closed)
         call.error = queue_errc::closed;
       else
-        push(call.due, std::move(*call.source));
+        store.push(call.due, std::move(*call.source));
     } catch (...) {
       call.error = current_failure();
     }
@@ -336,8 +295,6 @@ private:
   }
 
   bool unsettled_ = false; // Letting go of the lock may have waiters to see to.
-  std::uint64_t serial_ = 0;
-  std::size_t loans_ = 0;
   brief_mutex mutex_;
   [[no_unique_address]] Alarm alarm_;
 };

@@ -4,6 +4,8 @@
 #include <takt/detail/queue/heap_view.hpp>
 #include <takt/time_span.hpp>
 
+#include <boost/assert.hpp>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -58,9 +60,10 @@ public:
     heap().push();
   }
 
-  void pop() noexcept { extract(0); }
+  void pop() noexcept { extract_at(0); }
 
   void restore(entry_type&& returned) noexcept {
+    BOOST_ASSERT(size() < room());
     heap_.push_back(std::move(returned));
     heap().push();
   }
@@ -68,7 +71,7 @@ public:
   template <class Predicate>
   std::optional<entry_type> extract_first(Predicate matches) {
     if (const auto index = heap().find_least(matches))
-      return extract(*index);
+      return extract_at(*index);
     return std::nullopt;
   }
 
@@ -78,7 +81,7 @@ private:
                      heap_.size()};
   }
 
-  entry_type extract(std::size_t index) noexcept {
+  entry_type extract_at(std::size_t index) noexcept {
     entry_type taken = heap().extract(index);
     heap_.pop_back();
     return taken;
