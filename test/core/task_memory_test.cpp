@@ -185,6 +185,31 @@ BOOST_AUTO_TEST_CASE(survivors_keep_their_contents_and_little_more_than_their_ow
   }
 }
 
+BOOST_AUTO_TEST_CASE(pages_go_back_whether_a_burst_runs_or_is_cancelled) {
+  for (const bool runs : {true, false}) {
+    fixture world;
+    for (std::size_t number = 0; number < threshold; ++number)
+      world.scheduler.schedule(1s, numbered{number});
+    probe::log seen;
+    const probe body{seen};
+    std::set<void*> pages;
+    std::vector<takt::task<>> burst;
+    for (int i = 0; i < 60'000; ++i) {
+      if (i % 20'000 == 0)
+        world.scheduler.schedule(1h, body);
+      else
+        burst.push_back(world.scheduler.schedule(1s, body));
+      pages.insert(page_of(reinterpret_cast<void*>(seen.address))); // NOLINT(*-no-int-to-ptr)
+    }
+    for (; !burst.empty(); burst.pop_back())
+      if (!runs)
+        burst.back().cancel();
+    if (runs)
+      world.time.advance(1s);
+    BOOST_TEST(std::ranges::count_if(pages, is_resident) < 20);
+  }
+}
+
 #endif
 
 BOOST_FIXTURE_TEST_CASE(a_task_gives_its_block_back_however_it_ends, fixture) {

@@ -30,6 +30,15 @@ public:
       spare_.reset();
   }
 
+  /// While blocks are being freed in bulk, sparse slabs are left whole, as most will soon be empty.
+  void set_draining(bool is_draining) noexcept {
+    const std::lock_guard lock{mutex_};
+    is_draining_ = is_draining;
+    if (!is_draining)
+      for (slab& each : open_)
+        each.trim();
+  }
+
   [[nodiscard]] void* allocate() {
     const std::lock_guard lock{mutex_};
     if (open_.empty())
@@ -47,8 +56,11 @@ public:
     if (home.full())
       open_.push_front(home);
     home.deallocate(block);
-    if (!home.empty())
+    if (!home.empty()) {
+      if (!is_draining_)
+        home.trim();
       return;
+    }
     home.unlink();
     slab::pointer empty{&home};
     if (in_use_) // So that one task coming and going does not map and unmap a slab each time.
@@ -58,6 +70,7 @@ public:
 private:
   std::atomic<bool> in_use_{false};
   brief_mutex mutex_;
+  bool is_draining_ = false;
   list_of<slab> open_; // Those with room.
   slab::pointer spare_;
 };

@@ -162,6 +162,10 @@ protected:
 
   void release_executor() noexcept { alarm_.close(); }
 
+  [[nodiscard]] bool is_turn_near() const noexcept {
+    return executor() && alarm_.covers(saturating_add(clock_.now(), 10 * time_slice));
+  }
+
   /// Takes the lock.
   virtual void last_user_gone() noexcept = 0;
   /// Called at the end of each turn, with the lock held.

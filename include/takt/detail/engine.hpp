@@ -252,6 +252,7 @@ private:
   }
 
   void tidy(guard& lock) noexcept override {
+    memory.note_turn(counts.pending(), [this] { return is_turn_near(); });
     if (remains last = bury(remains{nullptr, nullptr})) {
       lock.unlock();
       last.reset();

@@ -19,8 +19,8 @@ namespace takt::detail {
 
 /// A huge page that is cut into cache-line blocks, and also holds this header.
 ///
-/// Once most of the small pages that it has used hold no block, those go back to the system. So a
-/// long-lived block keeps its own page, and not the slab. That is also why free blocks are marked
+/// Small pages that hold no block can go back to the system, so a long-lived block keeps its own
+/// page, and not the slab. That is also why free blocks are marked
 /// in a bitmap, rather than linked through their own memory.
 class slab : public list_hook<slab> {
 public:
@@ -67,9 +67,17 @@ public:
     const std::size_t page = index / word_bits;
     BOOST_ASSERT((live_blocks_[page] & bit(index)) != 0);
     --live_;
-    full_pages_[page / word_bits] &= ~bit(page);
+    if (live_blocks_[page] == all)
+      full_pages_[page / word_bits] &= ~bit(page);
     if ((live_blocks_[page] &= ~bit(index)) == 0) [[unlikely]]
       note_idle(page);
+  }
+
+  /// Gives back the pages that have emptied, once they are the majority. By then they form runs,
+  /// which take fewer system calls.
+  void trim() noexcept {
+    if (idle_count_ > pages_in_use_ + header_pages) [[unlikely]]
+      discard_idle_pages();
   }
 
 private:
@@ -108,18 +116,18 @@ private:
 
   BOOST_NOINLINE void note_in_use(std::size_t page) noexcept {
     ++pages_in_use_;
-    idle_pages_.reset(page);
+    if (idle_pages_[page])
+      --idle_count_;
+    idle_pages_[page] = false;
   }
 
-  // Waiting for a majority gives back runs of pages, for fewer system calls.
   BOOST_NOINLINE void note_idle(std::size_t page) noexcept {
     --pages_in_use_;
-    idle_pages_.set(page);
-    if (!empty() && idle_pages_.count() > pages_in_use_ + header_pages)
-      discard_idle_pages();
+    ++idle_count_;
+    idle_pages_[page] = true;
   }
 
-  void discard_idle_pages() noexcept {
+  BOOST_NOINLINE void discard_idle_pages() noexcept {
     if (!std::exchange(is_split_, true))
       huge_page::split(start());
     for (std::size_t page = 0; page < page_count; ++page) {
@@ -131,10 +139,12 @@ private:
         huge_page::discard(start(), first * page_size, page * page_size);
     }
     idle_pages_.reset();
+    idle_count_ = 0;
   }
 
   std::size_t live_ = 0;
   std::size_t pages_in_use_ = 0;
+  std::size_t idle_count_ = 0;
   bool is_split_ = false;
   std::array<word, page_count / word_bits> full_pages_{};
   std::bitset<page_count> idle_pages_; // Emptied, and not yet given back.

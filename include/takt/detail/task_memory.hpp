@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <utility>
 
 namespace takt::detail {
 
@@ -40,6 +41,21 @@ public:
       pool_.set_in_use(false);
       release(spare_.exchange(nullptr, std::memory_order_acquire)); // Or it would keep its slab.
     }
+  }
+
+  /// Likewise at the end of each turn. While many tasks are ending and another turn is near, giving
+  /// pages back waits. That saves a twentieth of the cost of firing a million.
+  template <class Predicate>
+  void note_turn(std::size_t tasks, Predicate is_next_near) noexcept {
+    constexpr std::size_t many = 64;
+    constexpr int patience = 8; // Some turns only move slots down.
+    const bool was_draining = draining_turns_ > 0;
+    if (tasks + many <= std::exchange(tasks_at_last_turn_, tasks))
+      draining_turns_ = patience;
+    if (draining_turns_ > 0)
+      draining_turns_ = is_next_near() ? draining_turns_ - 1 : 0;
+    if (was_draining != (draining_turns_ > 0))
+      pool_.set_draining(!was_draining);
   }
 
   template <class Task>
@@ -98,6 +114,8 @@ private:
   }
 
   std::atomic<spare_block*> spare_{nullptr};
+  std::size_t tasks_at_last_turn_ = 0;
+  int draining_turns_ = 0;
   block_pool pool_;
 };
 
