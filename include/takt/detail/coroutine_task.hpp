@@ -39,7 +39,7 @@ protected:
   void ask_to_stop(bool by_scope, guard& lock) noexcept final {
     if (!this->is_launched_ || !this->executor() || emission_ == emission::in_progress)
       return Kind::ask_to_stop(by_scope, lock);
-    emission_ = emission::wanted;
+    emission_ = was_stopped_by_scope_ ? emission::postponed : emission::wanted;
     if (was_stopped_by_scope_)
       this->follow_up_later();
     else if (is_inside_context(context_of(this->executor())))
@@ -50,6 +50,8 @@ protected:
   }
 
   void follow_up_stop() noexcept final {
+    if (emission_ == emission::postponed)
+      emission_ = emission::wanted;
     if (emission_ == emission::wanted && this->executor())
       post_emitter();
   }
@@ -78,7 +80,7 @@ protected:
   }
 
 private:
-  enum class emission : std::uint8_t { none, wanted, in_progress };
+  enum class emission : std::uint8_t { none, postponed, wanted, in_progress };
 
   struct active_run {
     active_run(job& task, run&& started) : record(std::move(started)), context(task, record) {}
