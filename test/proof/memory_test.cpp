@@ -35,14 +35,15 @@ BOOST_AUTO_TEST_CASE(a_queue_frees_its_storage_however_it_is_emptied) {
         queue.drain_to(&drained, 1);
       }};
   for (const auto& take_out : ways) {
-    BOOST_TEST(kept_by([&] {
-                 for (int number = 0; number <= burst; ++number)
-                   queue.put(number);
-                 for (int number = 0; number < burst; ++number)
-                   take_out(number);
-                 io.restart();
-                 io.run();
-               }) < a_little);
+    const std::size_t kept = kept_by([&] {
+      for (int number = 0; number <= burst; ++number)
+        queue.put(number);
+      for (int number = 0; number < burst; ++number)
+        take_out(number);
+      io.restart();
+      io.run();
+    });
+    BOOST_TEST(kept < a_little);
     BOOST_TEST(queue.remove() == burst);
     queue.clear();
   }
@@ -51,12 +52,13 @@ BOOST_AUTO_TEST_CASE(a_queue_frees_its_storage_however_it_is_emptied) {
 BOOST_AUTO_TEST_CASE(so_does_a_delay_queue_that_is_drained_at_once) {
   takt::delay_queue<int> queue;
   queue.put(-1, 1h);
-  BOOST_TEST(kept_by([&] {
-               for (int number = 0; number < burst; ++number)
-                 queue.put(number, 0s);
-               std::vector<int> drained;
-               BOOST_TEST(queue.drain_to(drained) == std::size_t{burst});
-             }) < a_little);
+  const std::size_t kept = kept_by([&] {
+    for (int number = 0; number < burst; ++number)
+      queue.put(number, 0s);
+    std::vector<int> drained;
+    BOOST_TEST(queue.drain_to(drained) == std::size_t{burst});
+  });
+  BOOST_TEST(kept < a_little);
   BOOST_TEST(queue.element() == -1);
 }
 
@@ -74,17 +76,19 @@ BOOST_AUTO_TEST_CASE(a_queue_that_has_no_memory_to_shrink_into_goes_on) {
 
 BOOST_AUTO_TEST_CASE(a_context_keeps_nothing_of_queues_and_schedulers_that_are_gone) {
   asio::io_context io;
-  BOOST_TEST(kept_by([&] {
-               std::deque<takt::blocking_queue<int>> queues;
-               for (int i = 0; i < 2000; ++i)
-                 queues.emplace_back(io.get_executor());
-             }) < a_little);
-  BOOST_TEST(kept_by([&] {
-               takt::virtual_time time{io};
-               std::deque<takt::scheduler> schedulers;
-               for (int i = 0; i < 200; ++i)
-                 schedulers.emplace_back(time);
-             }) < 2000U);
+  const std::size_t by_queues = kept_by([&] {
+    std::deque<takt::blocking_queue<int>> queues;
+    for (int i = 0; i < 2000; ++i)
+      queues.emplace_back(io.get_executor());
+  });
+  BOOST_TEST(by_queues < a_little);
+  const std::size_t by_schedulers = kept_by([&] {
+    takt::virtual_time time{io};
+    std::deque<takt::scheduler> schedulers;
+    for (int i = 0; i < 200; ++i)
+      schedulers.emplace_back(time);
+  });
+  BOOST_TEST(by_schedulers < 2000U);
 }
 
 BOOST_AUTO_TEST_CASE(the_wheel_frees_the_lanes_of_slots_that_have_thinned_out) {
@@ -95,9 +99,9 @@ BOOST_AUTO_TEST_CASE(the_wheel_frees_the_lanes_of_slots_that_have_thinned_out) {
   s.schedule(1s, holding());
   std::vector<std::size_t> order;
   const std::size_t kept = kept_by([&] {
-    std::vector<takt::task<>> tasks;
-    for (std::size_t i = 0; i < slots * 140; ++i)
-      tasks.push_back(s.schedule(10s + 1100ms * (i % slots), [&order, i] { order.push_back(i); }));
+    std::vector<takt::task<>> tasks(slots * 140);
+    for (std::size_t i = 0; i < tasks.size(); ++i)
+      tasks[i] = s.schedule(10s + 1100ms * (i % slots), [&order, i] { order.push_back(i); });
     for (std::size_t i = 0; i < tasks.size(); ++i)
       if (i % slots != 7 || i >= 10 * slots)
         tasks[i].cancel();

@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(looking_copies_and_so_does_inserting_an_lvalue) {
 }
 
 BOOST_AUTO_TEST_CASE(a_negative_count_drains_nothing_and_the_largest_drains_all) {
-  enum : short { two = 2 };
+  enum : unsigned char { two = 2 };
   item_queue queue;
   for (int number = 0; number < 1000; ++number)
     queue.put(make(number));

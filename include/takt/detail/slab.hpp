@@ -55,7 +55,8 @@ public:
     if (blocks == 0) [[unlikely]]
       note_in_use(page);
     const std::size_t block = first_zero(blocks);
-    if ((blocks |= bit(block)) == all)
+    blocks |= bit(block);
+    if (blocks == all)
       full_pages_[group] |= bit(page);
     if (++live_ == capacity && std::exchange(is_split_, false)) [[unlikely]]
       huge_page::join(start());
@@ -69,7 +70,8 @@ public:
     --live_;
     if (live_blocks_[page] == all)
       full_pages_[page / word_bits] &= ~bit(page);
-    if ((live_blocks_[page] &= ~bit(index)) == 0) [[unlikely]]
+    live_blocks_[page] &= ~bit(index);
+    if (live_blocks_[page] == 0) [[unlikely]]
       note_idle(page);
   }
 

@@ -19,7 +19,7 @@ public:
   void push() const noexcept { sift_up(size_ - 1); }
 
   /// Takes out the entry at `hole`. The caller destroys the last one, which has been moved from.
-  auto extract(std::size_t hole) const noexcept {
+  [[nodiscard]] auto extract(std::size_t hole) const noexcept {
     BOOST_ASSERT(hole < size_);
     auto taken = std::move(at_(hole));
     const std::size_t last = size_ - 1;
