@@ -14,17 +14,25 @@ endif()
 
 add_library(takt_calendar
   calendar.cpp
-  cron_parser.cpp
-  cron_search.cpp
+  cron/parser.cpp
+  cron/search.cpp
+  cron/time_of_day.cpp
   text.cpp
-  time_of_day.cpp
-  zone_loader.cpp
+  zone/advice.cpp
+  zone/database.cpp
+  zone/format.cpp
+  zone/loader.cpp
+  zone/posix_tz.cpp
+  zone/rules.cpp
+  zone/tzif.cpp
+  zone/utc_offset.cpp
   zoned_search.cpp)
 add_library(takt::calendar ALIAS takt_calendar)
 set_target_properties(takt_calendar PROPERTIES
   EXPORT_NAME calendar
   POSITION_INDEPENDENT_CODE ON
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_include_directories(takt_calendar PRIVATE .)
 target_link_libraries(takt_calendar PUBLIC takt::takt PRIVATE cctz::cctz)
 takt_development_flags(takt_calendar)
 

@@ -1,9 +1,10 @@
 #include <takt/calendar.hpp>
 
-#include "cron_parser.hpp"
+#include "cron/parser.hpp"
+#include "cron/time_of_day.hpp"
 #include "text.hpp"
-#include "time_of_day.hpp"
-#include "zone_loader.hpp"
+#include "zone/format.hpp"
+#include "zone/loader.hpp"
 #include "zoned_search.hpp"
 
 namespace takt {
@@ -28,7 +29,7 @@ cron::cron(std::string_view expression, std::string_view zone)
 }
 
 std::optional<std::chrono::sys_seconds> cron::next_after(std::chrono::sys_seconds after) const {
-  return detail::next_occurrence(state_->pattern, state_->zone.rules, after);
+  return detail::next_occurrence(state_->pattern, *state_->zone.rules, after);
 }
 
 const std::string& cron::expression() const noexcept {
@@ -40,7 +41,7 @@ const std::string& cron::zone() const noexcept {
 }
 
 std::string cron::format_local(std::chrono::sys_seconds instant, std::string_view format) const {
-  return cctz::format(std::string(format), instant, state_->zone.rules);
+  return detail::format_time(format, instant, *state_->zone.rules);
 }
 
 daily_at::daily_at(std::string_view time, std::string_view zone)

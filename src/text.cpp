@@ -2,6 +2,8 @@
 
 #include <takt/calendar.hpp>
 
+#include <boost/assert.hpp>
+
 #include <algorithm>
 #include <charconv>
 #include <stdexcept>
@@ -22,7 +24,7 @@ std::size_t space_size(std::string_view input) {
   return 0;
 }
 
-char to_lower(char c) {
+char lower_case(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 
@@ -82,8 +84,32 @@ std::vector<std::string_view> split(std::string_view input, char separator) {
   }
 }
 
+std::string to_lower(std::string_view input) {
+  std::string result{input};
+  std::ranges::transform(result, result.begin(), lower_case);
+  return result;
+}
+
 bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, to_lower, to_lower);
+  return std::ranges::equal(a, b, {}, lower_case, lower_case);
+}
+
+bool is_one_of(std::string_view input, std::string_view words) {
+  return std::ranges::any_of(split(words, ','), [input](std::string_view word) {
+    return equals_ignoring_case(input, word);
+  });
+}
+
+bool remove_prefix(std::string_view& input, std::string_view prefix) {
+  if (!equals_ignoring_case(input.substr(0, prefix.size()), prefix))
+    return false;
+  input.remove_prefix(prefix.size());
+  return true;
+}
+
+bool remove_any_prefix(std::string_view& input, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return remove_prefix(input, prefix); });
 }
 
 bool remove_suffix(std::string_view& input, std::string_view suffix) {
@@ -101,6 +127,21 @@ std::optional<unsigned> to_number(std::string_view input, unsigned min, unsigned
   if (error != std::errc{} || end != last || value < min || value > max)
     return std::nullopt;
   return value;
+}
+
+std::string two_digits(std::int64_t value) {
+  BOOST_ASSERT(value >= 0 && value < 100);
+  return {static_cast<char>('0' + value / 10), static_cast<char>('0' + value % 10)};
+}
+
+std::string join(std::span<const std::string> items, std::string_view conjunction) {
+  std::string result;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0)
+      result += i + 1 < items.size() ? ", " : ' ' + std::string(conjunction) + ' ';
+    result += items[i];
+  }
+  return result;
 }
 
 } // namespace takt::detail::text

@@ -14,6 +14,7 @@ takt_add_test(calendar
   search_test.cpp
   syntax_test.cpp
   value_test.cpp
+  zone_file_test.cpp
   zone_test.cpp)
 target_link_libraries(test_calendar PRIVATE takt::calendar cctz::cctz)
 
@@ -25,7 +26,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 if(TAKT_FUZZ)
   # The parsers are compiled again, to instrument them.
   takt_add_program(fuzz_cron fuzz_cron.cpp
-    ${src}/cron_parser.cpp ${src}/cron_search.cpp ${src}/text.cpp ${src}/time_of_day.cpp)
+    ${src}/cron/parser.cpp ${src}/cron/search.cpp ${src}/cron/time_of_day.cpp ${src}/text.cpp)
   set(fuzz_flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   target_compile_options(fuzz_cron PRIVATE ${fuzz_flags})
   target_link_options(fuzz_cron PRIVATE ${fuzz_flags})

@@ -1,8 +1,8 @@
 // libFuzzer target for the two parsers, and for the search on whatever they accept.
 
-#include "cron_parser.hpp"
-#include "cron_search.hpp"
-#include "time_of_day.hpp"
+#include "cron/parser.hpp"
+#include "cron/search.hpp"
+#include "cron/time_of_day.hpp"
 
 #include <algorithm>
 #include <cstdlib>

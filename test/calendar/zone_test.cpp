@@ -1,26 +1,10 @@
+#include "environment.hpp"
 #include "instants.hpp"
 #include "refusal.hpp"
 
-#include <cstdlib>
-#include <optional>
-
 BOOST_AUTO_TEST_SUITE(cron_zones)
 
-// NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs during these tests
-class restores_tz {
-public:
-  restores_tz() {
-    if (const char* value = std::getenv("TZ"))
-      saved_ = value;
-  }
-  ~restores_tz() { saved_ ? ::setenv("TZ", saved_->c_str(), 1) : ::unsetenv("TZ"); }
-
-  static void set_tz(const char* value) { ::setenv("TZ", value, 1); }
-
-private:
-  std::optional<std::string> saved_;
-};
-// NOLINTEND(concurrency-mt-unsafe)
+using takt::test::scoped_variable;
 
 std::string offset_of(const takt::cron& trigger) {
   return trigger.format_local(takt::test::utc("2024-01-15 00:00:00"), "%z");
@@ -47,9 +31,8 @@ BOOST_AUTO_TEST_CASE(letter_case_and_stray_white_space_are_forgiven) {
 }
 
 BOOST_AUTO_TEST_CASE(an_unknown_zone_is_refused_every_time) {
-  for (const char* zone :
-       {"Europe/Atlantis", "Europe/Atlantis", "Europe", "UTC/x", "PDT", "UTC+8", "leapseconds",
-        "Factory", "factory", "posix/Factory", "localtime", "posixrules"})
+  for (const char* zone : {"Europe/Atlantis", "Europe/Atlantis", "Europe", "UTC/x", "leapseconds",
+                           "Factory", "factory", "posix/Factory", "localtime", "posixrules"})
     refused(zone, {zone, "no such zone", "IANA"});
   refused("", {"empty", "IANA"});
   takt::test::check_refused<takt::daily_at>("8pm", "Moon/Base", {"Moon/Base"});
@@ -68,19 +51,92 @@ BOOST_AUTO_TEST_CASE(a_name_is_limited_and_escaped) {
   refused(std::string(1024, 'A'), {"no such zone"});
 }
 
-BOOST_FIXTURE_TEST_CASE(local_is_what_tz_says_at_construction, restores_tz) {
-  set_tz("Asia/Tokyo");
+BOOST_AUTO_TEST_CASE(a_space_may_stand_for_an_underscore) {
+  BOOST_TEST(takt::cron("@daily", "America/New York").zone() == "America/New_York");
+  BOOST_TEST(takt::cron("@daily", "asia/ho  chi minh").zone() == "Asia/Ho_Chi_Minh");
+}
+
+BOOST_AUTO_TEST_CASE(plus_is_east_of_greenwich) {
+  for (const char* typed :
+       {"UTC+8", "GMT+8", "utc +08", "UT+8:00", "+08:00", "+0800", "+8", "UTC + 8"}) {
+    const takt::cron trigger{"0 20 * * *", typed};
+    BOOST_TEST(trigger.zone() == "UTC+08:00");
+    BOOST_CHECK(trigger.next_after(takt::test::utc("2030-07-01 00:00:00")) ==
+                takt::test::utc("2030-07-01 12:00:00"));
+  }
+  for (const char* typed : {"UTC-5", "-05:00", "UTC\u221205:00", "GMT\u20135"})
+    BOOST_TEST(offset_of({"@daily", typed}) == "-0500");
+  BOOST_TEST(offset_of({"@daily", "GMT+05:30"}) == "+0530");
+  BOOST_TEST(offset_of({"@daily", "-00:30"}) == "-0030");
+  BOOST_TEST(takt::cron("@daily", "Z").zone() == "UTC");
+}
+
+BOOST_AUTO_TEST_CASE(an_offset_is_its_own_abbreviation) {
+  BOOST_TEST(takt::cron("@daily", "UTC+8").format_local({}) == "1970-01-01 08:00:00 +08");
+  BOOST_TEST(takt::cron("@daily", "-3:30").format_local({}, "%R %Z %%Z") == "20:30 -0330 %Z");
+}
+
+BOOST_AUTO_TEST_CASE(a_malformed_offset_is_refused) {
+  for (const char* zone : {"UTC+", "+", "UTC+19", "+18:01", "UTC+5.5", "UTC+5:3", "UTC+530",
+                           "+05:60", "+8:", "UTC+-8", "+008:00", "+08:00:00", "GMT+8h"})
+    refused(zone, {zone, "not a valid offset", "UTC+8"});
+}
+
+BOOST_AUTO_TEST_CASE(an_abbreviation_is_refused_with_a_zone_and_an_offset) {
+  refused("EST", {"daylight saving", "America/New_York", "UTC-5"});
+  refused("mst", {"America/Denver", "America/Phoenix", "UTC-7"});
+  refused("PST", {"America/Los_Angeles", "UTC-8"});
+  refused("PDT", {"America/Los_Angeles", "UTC-7"});
+  refused("CST", {"America/Chicago", "UTC-6", "Asia/Shanghai", "UTC+8"});
+  refused("IST", {"Asia/Kolkata", "UTC+5:30", "Europe/Dublin"});
+  refused("Eastern Standard Time", {"America/New_York"});
+}
+
+BOOST_AUTO_TEST_CASE(a_mistyped_zone_is_refused_with_the_nearest_names) {
+  refused("Berlin", {R"(name "Europe/Berlin")"});
+  refused("shanghai", {R"(name "Asia/Shanghai")"});
+  refused("New York", {R"(name "America/New_York")"});
+  refused("Europe/Berlni", {R"(name "Europe/Berlin")"});
+  refused("Asia/Tokio", {R"(name "Asia/Tokyo")"});
+  refused("Europe/Sydney", {R"(name "Australia/Sydney")"});
+  refused("America/S\u00e3o_Paulo", {R"(name "America/Sao_Paulo")"});
+  refused("Europe\\London", {R"(name "Europe/London")"});
+  refused("Asia/Beijing", {R"(name "Asia/Shanghai")"});
+}
+
+BOOST_AUTO_TEST_CASE(utc_and_offsets_need_no_database) {
+  const scoped_variable directory{"TZDIR", "/no/such/directory"};
+  const scoped_variable tz{"TZ", "Etc/UTC"};
+  for (const char* zone : {"UTC", "Etc/UTC", "etc/utc", "GMT", "Z", "+00:00", "local"})
+    BOOST_TEST(offset_of({"@daily", zone}) == "+0000");
+  BOOST_TEST(takt::cron("@daily", "etc/utc").zone() == "Etc/UTC");
+  refused("Europe/Berlin", {"no time zone database", "/no/such/directory", "tzdata"});
+}
+
+BOOST_AUTO_TEST_CASE(local_is_what_tz_says_at_construction) {
+  const scoped_variable first{"TZ", "Asia/Tokyo"};
   const takt::cron tokyo{"@daily", "local"};
-  set_tz(":America/Lima");
+  const scoped_variable second{"TZ", ":America/Lima"};
   BOOST_TEST(offset_of({"@daily", " Local\n"}) == "-0500");
   BOOST_TEST(offset_of(tokyo) == "+0900");
   BOOST_TEST(tokyo.zone() == "local");
 }
 
-BOOST_FIXTURE_TEST_CASE(local_with_a_bad_tz_is_refused, restores_tz) {
-  for (const std::string tz : {"Asia/Tokio", "", ":", "CET-1CEST,M3.5.0,M10.5.0/3"}) {
-    set_tz(tz.c_str());
-    refused("local", {"TZ is \"" + tz + '"', "IANA"});
+BOOST_AUTO_TEST_CASE(an_offset_in_tz_counts_westwards) {
+  for (const auto& [value, offset] : {std::pair{"UTC+8", "-0800"},
+                                      {"CST-8", "+0800"},
+                                      {"<+0545>-5:45", "+0545"},
+                                      {"UTC0", "+0000"}}) {
+    const scoped_variable tz{"TZ", value};
+    BOOST_TEST(offset_of({"@daily", "local"}) == offset);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(local_with_a_bad_tz_is_refused) {
+  for (const std::string value :
+       {"Asia/Tokio", "", ":", "+08:00", "/", "CET-1CEST,M3.5.0,M10.5.0/3"}) {
+    const scoped_variable tz{"TZ", value};
+    refused("local", {"TZ is \"" + value + '"', "IANA"});
   }
 }
 

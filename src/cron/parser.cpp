@@ -1,6 +1,6 @@
-#include "cron_parser.hpp"
+#include "cron/parser.hpp"
 
-#include "cron_search.hpp"
+#include "cron/search.hpp"
 #include "text.hpp"
 
 #include <span>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cron_pattern.hpp"
+#include "cron/pattern.hpp"
 
 #include <string_view>
 

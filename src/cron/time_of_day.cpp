@@ -1,4 +1,4 @@
-#include "time_of_day.hpp"
+#include "cron/time_of_day.hpp"
 
 #include "text.hpp"
 

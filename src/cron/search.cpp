@@ -1,4 +1,4 @@
-#include "cron_search.hpp"
+#include "cron/search.hpp"
 
 #include <algorithm>
 
