@@ -14,6 +14,10 @@ endif()
 
 add_library(takt_calendar
   calendar.cpp
+  cron/description.cpp
+  cron/expression.cpp
+  cron/field_reader.cpp
+  cron/inference.cpp
   cron/parser.cpp
   cron/search.cpp
   cron/time_of_day.cpp

@@ -1,32 +1,56 @@
 #include <takt/calendar.hpp>
 
+#include "cron/description.hpp"
+#include "cron/inference.hpp"
 #include "cron/parser.hpp"
 #include "cron/time_of_day.hpp"
-#include "text.hpp"
 #include "zone/format.hpp"
 #include "zone/loader.hpp"
 #include "zoned_search.hpp"
 
+#include <boost/assert.hpp>
+
+#include <algorithm>
+
 namespace takt {
+namespace {
+
+const detail::dialect_rules& rules_of(cron_dialect dialect) {
+  const auto rules = std::ranges::find(detail::dialects, dialect, &detail::dialect_rules::dialect);
+  BOOST_ASSERT(rules != detail::dialects.end());
+  return *rules;
+}
+
+} // namespace
 
 struct cron::state {
-  detail::cron_pattern pattern; // first, so that oversized text is refused before it is copied
+  state(const detail::cron_expression& source, std::string_view zone_name,
+        std::optional<cron_dialect> dialect)
+      : expression(source.text()),
+        pattern(dialect ? parse_cron(source, rules_of(*dialect)) : infer_cron(source)),
+        zone(detail::load_zone(zone_name)) {
+    // The parser has found a matching date, but the zone may skip the time on every such date.
+    // Years that are over are no fault: a program must still start after its last run.
+    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    if (!next_occurrence(pattern, *zone.rules,
+                         pattern.years.empty() ? now : std::chrono::sys_seconds::min())) {
+      source.refuse("it can never fire: clock changes in " + zone.name +
+                    " skip every time that it matches; expected another hour, or a minute and "
+                    "an hour that do not start with *");
+    }
+  }
+
   std::string expression;
+  detail::cron_pattern pattern;
   detail::named_zone zone;
 };
 
 cron::cron(std::string_view expression, std::string_view zone)
-    : state_(std::make_shared<const state>(state{.pattern = detail::parse_cron(expression),
-                                                 .expression = detail::text::squeeze(expression),
-                                                 .zone = detail::load_zone(zone)})) {
-  // The parser has found a matching date, but the zone may skip the time on every such date.
-  if (!next_after(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()))) {
-    detail::text::refuse(detail::cron_subject, state_->expression,
-                         "it can never fire: clock changes in " + state_->zone.name +
-                             " skip every time that it matches; expected another hour, or a "
-                             "minute and an hour that do not start with *");
-  }
-}
+    : state_(
+          std::make_shared<const state>(detail::cron_expression{expression}, zone, std::nullopt)) {}
+
+cron::cron(std::string_view expression, std::string_view zone, cron_dialect dialect)
+    : state_(std::make_shared<const state>(detail::cron_expression{expression}, zone, dialect)) {}
 
 std::optional<std::chrono::sys_seconds> cron::next_after(std::chrono::sys_seconds after) const {
   return detail::next_occurrence(state_->pattern, *state_->zone.rules, after);
@@ -38,6 +62,11 @@ const std::string& cron::expression() const noexcept {
 
 const std::string& cron::zone() const noexcept {
   return state_->zone.name;
+}
+
+std::string cron::describe() const {
+  return detail::describe(state_->pattern) + ", " +
+         (zone() == detail::local_zone ? "local time" : zone());
 }
 
 std::string cron::format_local(std::chrono::sys_seconds instant, std::string_view format) const {

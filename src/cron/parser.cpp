@@ -1,253 +1,182 @@
 #include "cron/parser.hpp"
 
+#include "cron/field_reader.hpp"
+#include "cron/names.hpp"
 #include "cron/search.hpp"
 #include "text.hpp"
 
-#include <span>
-#include <string>
-#include <utility>
+#include <set>
 
 namespace takt::detail {
 namespace {
 
 using std::string_view;
 
-constexpr auto month_names =
-    std::to_array<string_view>({"january", "february", "march", "april", "may", "june", "july",
-                                "august", "september", "october", "november", "december"});
-constexpr auto weekday_names = std::to_array<string_view>(
-    {"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"});
-
-struct field_rules {
-  string_view name;
-  string_view allowed;
-  unsigned min;
-  unsigned max;
-  std::span<const string_view> names{}; // of the values from `min` up
-  bool max_is_min = false;              // 7 is Sunday again
-  bool names_only = false;
-
-  [[nodiscard]] unsigned size() const { return max - min + (max_is_min ? 0 : 1); }
-  [[nodiscard]] unsigned canonical(unsigned value) const {
-    return max_is_min && value == max ? min : value;
-  }
-};
-
-constexpr field_rules second_rules{.name = "second", .allowed = "0-59", .min = 0, .max = 59};
-constexpr field_rules minute_rules{.name = "minute", .allowed = "0-59", .min = 0, .max = 59};
-constexpr field_rules hour_rules{.name = "hour", .allowed = "0-23", .min = 0, .max = 23};
+constexpr field_rules second_rules{.name = "second", .min = 0, .max = 59};
+constexpr field_rules minute_rules{.name = "minute", .min = 0, .max = 59};
+constexpr field_rules hour_rules{.name = "hour", .min = 0, .max = 23};
 constexpr field_rules day_rules{
-    .name = "day of month", .allowed = "1-31, L, L-n, LW, nW or a lone ?", .min = 1, .max = 31};
+    .name = "day of month", .min = 1, .max = 31, .also = ", L, L-n, LW, L-nW, nW or a lone ?"};
 constexpr field_rules month_rules{
-    .name = "month", .allowed = "1-12 or JAN-DEC", .min = 1, .max = 12, .names = month_names};
+    .name = "month", .min = 1, .max = 12, .also = " or JAN-DEC", .names = month_names};
+constexpr field_rules year_rules{.name = "year", .min = 1970, .max = 2199, .cyclic = false};
 
-constexpr field_rules weekday_rules(bool names_only) {
+constexpr field_rules weekday_rules(weekday_numbers numbers) {
   return {.name = "weekday",
-          .allowed = names_only ? "SUN-SAT, a day with L or #n (FRIL, MON#2) or a lone ?"
-                                : "0-7, SUN-SAT, a day with L or #n (FRIL, MON#2) or a lone ?",
-          .min = 0,
-          .max = 7,
+          .min = numbers.min,
+          .max = numbers.max,
+          .also = " from Sunday, SUN-SAT, a day with L or #n (FRIL, MON#2) or a lone ?",
           .names = weekday_names,
-          .max_is_min = true,
-          .names_only = names_only};
+          .max_is_min = numbers.max - numbers.min == 7,
+          .monday_first = numbers.monday_first};
 }
 
-// Reads the pieces of one field, and knows enough to say what is wrong with them.
-class field_reader {
-public:
-  field_reader(string_view expression, string_view field, const field_rules& rules)
-      : expression_(expression), field_(field), rules_(rules) {}
-
-  [[noreturn]] void refuse(const std::string& reason) const {
-    text::refuse(cron_subject, expression_,
-                 "in the " + std::string(rules_.name) + " field " + text::quote(field_) + ", " +
-                     reason);
-  }
-
-  [[nodiscard]] std::vector<string_view> items() const {
-    auto items = text::split(field_, ',');
-    for (const string_view item : items) {
-      if (item.empty())
-        refuse("a list item is empty; expected a list without spaces, such as 1,2");
-    }
-    return items;
-  }
-
-  [[nodiscard]] unsigned number(string_view piece, string_view role, unsigned min,
-                                unsigned max) const {
-    if (const auto result = text::to_number(piece, min, max))
-      return *result;
-    refuse_piece(piece, role, std::to_string(min) + '-' + std::to_string(max));
-  }
-
-  [[nodiscard]] std::optional<unsigned> find_value(string_view piece) const {
-    if (const auto result = text::to_number(piece, rules_.min, rules_.max)) {
-      if (rules_.names_only) {
-        refuse("the number " + text::quote(piece) +
-               " is ambiguous, because six-field dialects (Quartz, Spring) number the days "
-               "differently; use the names SUN-SAT");
-      }
-      return result;
-    }
-    unsigned result = rules_.min;
-    for (const string_view name : rules_.names) {
-      if (text::equals_ignoring_case(piece, name) ||
-          text::equals_ignoring_case(piece, name.substr(0, 3)))
-        return result;
-      ++result;
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] unsigned value(string_view piece) const {
-    if (const auto result = find_value(piece))
-      return *result;
-    refuse_piece(piece, "value", std::string(rules_.allowed));
-  }
-
-  // Adds an item of the forms that every field has: *, a or a-b, each with an optional /step.
-  void add_range(string_view item, value_set& values) const {
-    const std::size_t slash = item.find('/');
-    const bool has_step = slash != string_view::npos;
-    const string_view range = item.substr(0, slash);
-    unsigned first = rules_.min;
-    unsigned last = rules_.max;
-    if (const std::size_t dash = range.find('-'); dash != string_view::npos) {
-      first = value(range.substr(0, dash));
-      last = value(range.substr(dash + 1));
-      if (rules_.max_is_min && last == rules_.min && first > last)
-        last = rules_.max;
-      if (first > last) {
-        refuse("the range " + text::quote(range) +
-               " runs backwards; expected the lower end first, or a list of two ranges");
-      }
-    } else if (range != "*") {
-      first = value(range);
-      last = has_step ? rules_.max : first;
-    }
-    const unsigned step = has_step ? number(item.substr(slash + 1), "step", 1, rules_.size()) : 1;
-    for (unsigned member = first; member <= last; member += step)
-      values.insert(rules_.canonical(member));
-  }
-
-  [[nodiscard]] value_set ranges() const {
-    value_set values;
-    for (const string_view item : items())
-      add_range(item, values);
-    return values;
-  }
-
-  [[nodiscard]] const field_rules& rules() const { return rules_; }
-
-private:
-  [[noreturn]] void refuse_piece(string_view piece, string_view role,
-                                 const std::string& allowed) const {
-    const std::string fault = piece.empty()
-                                  ? "a " + std::string(role) + " is missing"
-                                  : text::quote(piece) + " is not a valid " + std::string(role);
-    refuse(fault + "; expected " + allowed);
-  }
-
-  string_view expression_;
-  string_view field_;
-  field_rules rules_;
+// The text of each field, with a default for those that were left out.
+struct field_texts {
+  string_view second, minute, hour, day, month, weekday, year;
 };
+
+field_texts assign_fields(const cron_expression& expression, const dialect_rules& dialect) {
+  const std::size_t count = expression.fields().size();
+  const auto is_there = [count](presence field, std::size_t count_with_it) {
+    return field == presence::always || (field == presence::optional && count == count_with_it);
+  };
+  std::vector<string_view> fields(expression.fields().begin(), expression.fields().end());
+  if (!is_there(dialect.second_field, 6))
+    fields.insert(fields.begin(), "0");
+  if (!is_there(dialect.year_field, 7))
+    fields.emplace_back("*");
+  if (fields.size() != 7) {
+    expression.refuse((count == 0   ? "it is empty"
+                       : count == 1 ? "it has 1 field"
+                                    : "it has " + std::to_string(count) + " fields") +
+                      "; expected " + std::string(dialect.layout));
+  }
+  const auto day_field = [](string_view field) { return field == "?" ? "*" : field; };
+  return {.second = fields[0],
+          .minute = fields[1],
+          .hour = fields[2],
+          .day = day_field(fields[3]),
+          .month = fields[4],
+          .weekday = day_field(fields[5]),
+          .year = fields[6]};
+}
+
+value_set read_values(const field_reader& field) {
+  value_set values;
+  for (const unsigned value : field.expand_all())
+    values.insert(value);
+  return values;
+}
+
+std::vector<unsigned> read_years(const field_reader& field) {
+  const auto values = field.expand_all();
+  const std::set years(values.begin(), values.end());
+  return {years.begin(), years.end()};
+}
 
 void read_days(const field_reader& field, cron_pattern& pattern) {
-  for (string_view item : field.items()) {
-    if (text::equals_ignoring_case(item, "L"))
-      pattern.days_before_last.insert(0);
-    else if (text::equals_ignoring_case(item, "LW"))
-      pattern.last_workday = true;
-    else if (text::equals_ignoring_case(item.substr(0, 2), "L-"))
-      pattern.days_before_last.insert(field.number(item.substr(2), "count after L-", 0, 30));
-    else if (text::remove_suffix(item, "W"))
-      pattern.workdays_near.insert(field.number(item, "single day before W", 1, 31));
-    else
-      field.add_range(item, pattern.days);
+  for (const string_view item : field.items()) {
+    string_view day = item;
+    const bool workday = text::remove_suffix(day, "W");
+    value_set& before_last = workday ? pattern.workdays_before_last : pattern.days_before_last;
+    if (text::equals_ignoring_case(day, "L")) {
+      before_last.insert(0);
+    } else if (text::remove_prefix(day, "L-")) {
+      before_last.insert(field.number(day, "count after L-", 0, 30));
+    } else if (workday) {
+      pattern.workdays_near.insert(field.number(day, "single day before W", 1, 31));
+    } else {
+      for (const unsigned value : field.expand(item))
+        pattern.days.insert(value);
+    }
   }
 }
 
-void read_weekdays(const field_reader& field, cron_pattern& pattern) {
+void read_weekdays(const field_reader& field, const dialect_rules& dialect, cron_pattern& pattern) {
+  const auto from_sunday = [&](unsigned value) { return (value - dialect.weekdays.min) % 7; };
   for (const string_view item : field.items()) {
     if (const std::size_t hash = item.find('#'); hash != string_view::npos) {
-      const unsigned day = field.rules().canonical(field.value(item.substr(0, hash)));
+      const unsigned day = from_sunday(field.value(item.substr(0, hash)));
       const unsigned nth = field.number(item.substr(hash + 1), "count after #", 1, 5);
       pattern.nth_weekdays[nth - 1].insert(day);
     } else if (auto day = item; text::remove_suffix(day, "L") && field.find_value(day)) {
-      pattern.last_weekdays.insert(field.rules().canonical(field.value(day)));
+      pattern.last_weekdays.insert(from_sunday(field.value(day)));
     } else {
-      field.add_range(item, pattern.weekdays);
+      const bool saturday = day.empty() && dialect.syntax.lone_l_is_saturday;
+      for (const unsigned value : field.expand(saturday ? "SAT" : item))
+        pattern.weekdays.insert(from_sunday(value));
     }
   }
 }
 
-string_view expand_macro(string_view expression) {
-  using macro = std::pair<string_view, string_view>;
-  static constexpr auto macros = std::to_array<macro>({{"@yearly", "0 0 1 1 *"},
-                                                       {"@annually", "0 0 1 1 *"},
-                                                       {"@monthly", "0 0 1 * *"},
-                                                       {"@weekly", "0 0 * * 0"},
-                                                       {"@daily", "0 0 * * *"},
-                                                       {"@midnight", "0 0 * * *"},
-                                                       {"@hourly", "0 * * * *"}});
-  std::string names;
-  for (const auto& [name, fields] : macros) {
-    if (text::equals_ignoring_case(expression, name))
-      return fields;
-    names.append(name).append(", ");
+bool needs_both_day_fields(const cron_expression& expression, const field_texts& fields,
+                           const dialect_rules& dialect) {
+  const bool one_is_unrestricted = is_unrestricted(fields.day) || is_unrestricted(fields.weekday);
+  switch (dialect.days) {
+  case day_rule::either_unless_starred:
+    return fields.day.starts_with('*') || fields.weekday.starts_with('*');
+  case day_rule::either_unless_unrestricted:
+    return one_is_unrestricted;
+  case day_rule::only_one_field:
+    if (!one_is_unrestricted) {
+      expression.refuse("both day fields are restricted, which " + dialect.argument() +
+                        " does not allow; expected ? for the day of month " +
+                        text::quote(fields.day) + " or for the weekday " +
+                        text::quote(fields.weekday));
+    }
+    break;
+  case day_rule::both:
+    break;
   }
-  text::refuse(cron_subject, expression, "expected one of the macros " + names + "on its own");
+  return true;
 }
 
-std::vector<string_view> split_fields(string_view expression) {
-  auto fields =
-      text::split(expression.starts_with('@') ? expand_macro(expression) : expression, ' ');
-  if (fields.size() == 5 || fields.size() == 6)
-    return fields;
-  const std::string count = expression.empty() ? "it is empty"
-                            : fields.size() == 1
-                                ? "it has 1 field"
-                                : "it has " + std::to_string(fields.size()) + " fields";
-  text::refuse(cron_subject, expression,
-               count +
-                   "; expected 5 fields (minute, hour, day of month, month, weekday), or 6 "
-                   "with the second first" +
-                   (fields.size() == 7 ? "; there is no year field" : ""));
+// In the dialects that accept them there, ? and a bare step stand for *.
+bool starts_with_star(string_view field) {
+  return text::remove_any_prefix(field, {"*", "?", "/"});
+}
+
+void check_can_fire(const cron_expression& expression, const field_texts& fields,
+                    const cron_pattern& pattern) {
+  if (matches_some_date(pattern))
+    return;
+  expression.refuse("it can never fire: no date" +
+                    (pattern.years.empty() ? "" : " in the year " + text::quote(fields.year)) +
+                    " has day of month " + text::quote(fields.day) + ", month " +
+                    text::quote(fields.month) + " and weekday " + text::quote(fields.weekday) +
+                    "; expected a day that exists in one of those months");
+}
+
+cron_pattern read_fields(const cron_expression& expression, const dialect_rules& dialect) {
+  const field_texts fields = assign_fields(expression, dialect);
+  const auto reader = [&](string_view field, const field_rules& rules) {
+    return field_reader{expression, field, rules, dialect.syntax};
+  };
+
+  cron_pattern pattern;
+  pattern.seconds = read_values(reader(fields.second, second_rules));
+  pattern.minutes = read_values(reader(fields.minute, minute_rules));
+  pattern.hours = read_values(reader(fields.hour, hour_rules));
+  read_days(reader(fields.day, day_rules), pattern);
+  pattern.months = read_values(reader(fields.month, month_rules));
+  read_weekdays(reader(fields.weekday, weekday_rules(dialect.weekdays)), dialect, pattern);
+  if (fields.year != "*")
+    pattern.years = read_years(reader(fields.year, year_rules));
+  pattern.both_day_fields = needs_both_day_fields(expression, fields, dialect);
+  pattern.workday_skips_final_sunday = dialect.workday_skips_final_sunday;
+  pattern.fixed_time = !starts_with_star(fields.minute) && !starts_with_star(fields.hour) &&
+                       pattern.hours.size() < hour_rules.size();
+  check_can_fire(expression, fields, pattern);
+  return pattern;
 }
 
 } // namespace
 
-cron_pattern parse_cron(string_view expression) {
-  text::check_size(cron_subject, expression);
-  const std::string tidy = text::squeeze(expression);
-  auto fields = split_fields(tidy);
-  const bool has_seconds = fields.size() == 6;
-  if (!has_seconds)
-    fields.insert(fields.begin(), "0");
-  const string_view minute = fields[1];
-  const string_view hour = fields[2];
-  const string_view day = fields[3] == "?" ? "*" : fields[3];
-  const string_view month = fields[4];
-  const string_view weekday = fields[5] == "?" ? "*" : fields[5];
-
-  cron_pattern pattern;
-  pattern.seconds = field_reader{tidy, fields[0], second_rules}.ranges();
-  pattern.minutes = field_reader{tidy, minute, minute_rules}.ranges();
-  pattern.hours = field_reader{tidy, hour, hour_rules}.ranges();
-  read_days({tidy, day, day_rules}, pattern);
-  pattern.months = field_reader{tidy, month, month_rules}.ranges();
-  read_weekdays({tidy, weekday, weekday_rules(has_seconds)}, pattern);
-  pattern.both_day_fields = day.starts_with('*') || weekday.starts_with('*');
-  pattern.fixed_time = !minute.starts_with('*') && !hour.starts_with('*');
-
-  if (!matches_some_date(pattern)) {
-    text::refuse(cron_subject, tidy,
-                 "it can never fire: no date has day of month " + text::quote(day) + ", month " +
-                     text::quote(month) + " and weekday " + text::quote(weekday) +
-                     "; expected a day that exists in one of those months");
-  }
-  return pattern;
+cron_pattern parse_cron(const cron_expression& expression, const dialect_rules& dialect) {
+  if (expression.is_wrapped() && dialect.dialect != cron_dialect::aws)
+    expression.refuse("cron(...) is the form of AWS; pass " + aws_rules.argument());
+  return read_fields(expression, expression.is_macro() ? crontab_rules : dialect);
 }
 
 } // namespace takt::detail

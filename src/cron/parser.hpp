@@ -1,15 +1,13 @@
 #pragma once
 
+#include "cron/dialects.hpp"
+#include "cron/expression.hpp"
 #include "cron/pattern.hpp"
-
-#include <string_view>
 
 namespace takt::detail {
 
-/// What messages call the text that `parse_cron` reads.
-inline constexpr std::string_view cron_subject = "cron expression";
-
-/// Throws `std::invalid_argument` unless the text is well formed and matches some date.
-cron_pattern parse_cron(std::string_view expression);
+/// Throws `std::invalid_argument` unless the expression is well formed in the dialect, and matches
+/// some date.
+cron_pattern parse_cron(const cron_expression& expression, const dialect_rules& dialect);
 
 } // namespace takt::detail

@@ -31,14 +31,19 @@ unsigned length_of(chrono::year_month month) {
   return unsigned{(month / chrono::last).day()};
 }
 
-// The days that nW and LW stand for in this month.
+// The days that nW and L-nW stand for in this month.
 value_set workdays_in(const cron_pattern& pattern, month_shape month) {
   value_set result;
-  for (auto day = pattern.workdays_near.first_from(1); day && *day <= month.length;
-       day = pattern.workdays_near.first_from(*day + 1))
-    result.insert(month.workday_near(*day));
-  if (pattern.last_workday)
-    result.insert(month.workday_near(month.length));
+  const bool skips_last =
+      pattern.workday_skips_final_sunday && month.weekday_of(month.length) == chrono::Sunday;
+  pattern.workdays_near.for_each([&](unsigned day) {
+    if (day < month.length || (day == month.length && !skips_last))
+      result.insert(month.workday_near(day));
+  });
+  pattern.workdays_before_last.for_each([&](unsigned days_left) {
+    if (days_left < month.length)
+      result.insert(month.workday_near(month.length - days_left));
+  });
   return result;
 }
 
@@ -58,18 +63,29 @@ std::optional<unsigned> first_day(const cron_pattern& pattern, month_shape month
   return std::nullopt;
 }
 
+// The first matching year from `from` on. It is past `last_cron_year` if there is none.
+chrono::year first_year(const cron_pattern& pattern, chrono::year from) {
+  if (pattern.years.empty())
+    return from;
+  const auto year = std::ranges::lower_bound(pattern.years, static_cast<unsigned>(int{from}));
+  return year != pattern.years.end() ? chrono::year{static_cast<int>(*year)} : chrono::year::max();
+}
+
 std::optional<chrono::local_days> first_date(const cron_pattern& pattern, chrono::local_days from) {
   const chrono::year_month_day start{from};
-  unsigned from_day{start.day()};
-  for (auto month = start.year() / start.month(); month.year() <= last_cron_year;
-       month += chrono::months{1}, from_day = 1) {
-    if (!pattern.months.contains(unsigned{month.month()}))
-      continue;
-    const chrono::local_days first{month / 1};
-    if (const auto day = first_day(
-            pattern, {.length = length_of(month), .first_weekday = chrono::weekday{first}},
-            from_day))
-      return first + chrono::days{*day - 1};
+  for (auto year = first_year(pattern, start.year()); year <= last_cron_year;
+       year = first_year(pattern, year + chrono::years{1})) {
+    const bool same_year = year == start.year();
+    for (auto number = pattern.months.first_from(same_year ? unsigned{start.month()} : 1); number;
+         number = pattern.months.first_from(*number + 1)) {
+      const chrono::year_month month = year / chrono::month{*number};
+      const bool same_month = same_year && month.month() == start.month();
+      const chrono::local_days first{month / 1};
+      if (const auto day = first_day(
+              pattern, {.length = length_of(month), .first_weekday = chrono::weekday{first}},
+              same_month ? unsigned{start.day()} : 1))
+        return first + chrono::days{*day - 1};
+    }
   }
   return std::nullopt;
 }
@@ -98,6 +114,8 @@ std::optional<chrono::seconds> first_time(const cron_pattern& pattern, chrono::s
 } // namespace
 
 bool matches_some_date(const cron_pattern& pattern) {
+  if (!pattern.years.empty())
+    return first_date(pattern, chrono::local_days{first_cron_year / 1 / 1}).has_value();
   // Sooner or later each month starts on each weekday, in leap years and in common ones.
   for (auto month = pattern.months.first_from(1); month;
        month = pattern.months.first_from(*month + 1)) {

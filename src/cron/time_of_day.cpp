@@ -2,6 +2,8 @@
 
 #include "text.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 namespace takt::detail {
 namespace {
 
@@ -18,23 +20,47 @@ std::optional<unsigned> remove_half_day(std::string_view& time) {
   return std::nullopt;
 }
 
+std::string_view expand_word(std::string_view time) {
+  if (text::is_one_of(time, "noon,midday,12 noon,12:00 noon"))
+    return "12:00";
+  if (text::is_one_of(time, "midnight,12 midnight,12:00 midnight"))
+    return "0:00";
+  return time;
+}
+
+// The hour, and the minute and second if they are there. One time has one kind of separator, so
+// that the 30 of "20:00.30" is not taken for seconds.
+std::vector<std::string_view> split_time(std::string_view time) {
+  if (const std::size_t h = time.find_first_of("hH"); h != std::string_view::npos) {
+    std::string_view hour = time.substr(0, h);
+    std::string_view minute = time.substr(h + 1);
+    text::remove_suffix(hour, " ");
+    text::remove_prefix(minute, " ");
+    return {hour, minute.empty() ? "00" : minute};
+  }
+  return text::split(time, time.find(':') != std::string_view::npos ? ':' : '.');
+}
+
 } // namespace
 
 std::string daily_expression(std::string_view time) {
   text::check_size(time_subject, time);
   const std::string tidy = text::squeeze(time);
-  std::string_view digits = tidy;
+  // Chinese and Japanese input methods type a full-width colon.
+  const std::string plain = boost::algorithm::replace_all_copy(tidy, "\uff1a", ":");
+  std::string_view digits = expand_word(plain);
   const auto half_day = remove_half_day(digits);
-  const auto parts = text::split(digits, ':');
+  const auto parts = split_time(digits);
   // A lone "8" could be morning or evening.
   if (parts.size() > 3 || (parts.size() == 1 && !half_day))
-    text::refuse(time_subject, tidy, "expected a time such as 20:00, 20:00:30, 8pm or 8:30 am");
+    text::refuse(time_subject, tidy,
+                 "expected a time such as 20:00, 20:00:30, 8pm, 8:30 am or noon");
 
   const auto hour = half_day ? text::to_number(parts[0], 1, 12) : text::to_number(parts[0], 0, 23);
   if (!hour) {
     text::refuse(time_subject, tidy,
                  text::quote(parts[0]) + " is not a valid hour; expected " +
-                     (half_day ? "1-12 with am or pm" : "0-23"));
+                     (half_day ? "1-12 with am or pm" : "0-23 (midnight is 0:00)"));
   }
   const auto sixtieths = [&](std::size_t index, const std::string& name) {
     if (index >= parts.size())

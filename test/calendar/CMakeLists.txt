@@ -9,6 +9,9 @@ find_package(cctz QUIET REQUIRED)
 takt_add_test(calendar
   clock_change_test.cpp
   daily_at_test.cpp
+  description_test.cpp
+  dialect_test.cpp
+  inference_test.cpp
   property_test.cpp
   refusal_test.cpp
   search_test.cpp
@@ -24,9 +27,12 @@ target_link_libraries(check_cases PRIVATE takt::calendar)
 option(TAKT_FUZZ "Build the libFuzzer target fuzz_cron (needs Clang)" OFF)
 set(src ${PROJECT_SOURCE_DIR}/src)
 if(TAKT_FUZZ)
-  # The parsers are compiled again, to instrument them.
-  takt_add_program(fuzz_cron fuzz_cron.cpp
-    ${src}/cron/parser.cpp ${src}/cron/search.cpp ${src}/cron/time_of_day.cpp ${src}/text.cpp)
+  # The library is compiled again, to instrument it.
+  get_target_property(sources takt_calendar SOURCES)
+  list(TRANSFORM sources PREPEND ${src}/)
+  takt_add_program(fuzz_cron fuzz_cron.cpp ${sources})
+  takt_compile_as_one_unit(fuzz_cron)
+  target_link_libraries(fuzz_cron PRIVATE cctz::cctz)
   set(fuzz_flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   target_compile_options(fuzz_cron PRIVATE ${fuzz_flags})
   target_link_options(fuzz_cron PRIVATE ${fuzz_flags})

@@ -1,10 +1,12 @@
-// Checks takt::cron against two tab-separated tables, each with a header line.
+// Checks takt::cron against tab-separated tables, each with a header line.
 //
 //   CASES    expression, zone, an instant, the instants that follow it (with commas between), ...
 //   INVALID  an expression that must be refused, ...
+//   REAL     expression, dialect, zone, an instant, the instants that follow it, ...
 //
 // Instants are written as 2030-01-31T12:00:00Z.
 
+#include "dialects.hpp"
 #include "instants.hpp"
 
 #include <fstream>
@@ -25,12 +27,14 @@ row split(const std::string& text, char separator) {
   return parts;
 }
 
-void check_case(const row& columns) {
-  if (columns.size() < 4)
-    throw std::runtime_error("expected at least four columns");
-  const takt::cron trigger{columns[0], columns[1]};
-  auto after = takt::test::utc(columns[2], iso_format);
-  for (const std::string& expected : split(columns[3], ',')) {
+void require_columns(const row& columns, std::size_t count) {
+  if (columns.size() < count)
+    throw std::runtime_error("expected at least " + std::to_string(count) + " columns");
+}
+
+void check_runs(const takt::cron& trigger, const std::string& start, const std::string& runs) {
+  auto after = takt::test::utc(start, iso_format);
+  for (const std::string& expected : split(runs, ',')) {
     const auto next = trigger.next_after(after);
     if (next != takt::test::utc(expected, iso_format)) {
       throw std::runtime_error("expected " + expected + ", got " +
@@ -38,6 +42,20 @@ void check_case(const row& columns) {
     }
     after = *next;
   }
+}
+
+void check_case(const row& columns) {
+  require_columns(columns, 4);
+  check_runs({columns[0], columns[1]}, columns[2], columns[3]);
+}
+
+void check_real(const row& columns) {
+  require_columns(columns, 5);
+  for (const auto& [name, dialect] : takt::test::dialects) {
+    if (name == columns[1])
+      return check_runs({columns[0], columns[2], dialect}, columns[3], columns[4]);
+  }
+  throw std::runtime_error("no dialect is named " + columns[1]);
 }
 
 void check_invalid(const row& columns) {
@@ -74,11 +92,12 @@ bool check_table(const char* path, void (*check)(const row&)) {
 } // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) {
-    std::cerr << "usage: check_cases CASES.tsv INVALID.tsv\n";
+  if (argc != 3 && argc != 4) {
+    std::cerr << "usage: check_cases CASES.tsv INVALID.tsv [REAL.tsv]\n";
     return 2;
   }
   const bool cases_right = check_table(argv[1], check_case);
   const bool invalid_right = check_table(argv[2], check_invalid);
-  return cases_right && invalid_right ? 0 : 1;
+  const bool real_right = argc < 4 || check_table(argv[3], check_real);
+  return cases_right && invalid_right && real_right ? 0 : 1;
 }

@@ -46,6 +46,22 @@ BOOST_AUTO_TEST_CASE(a_wildcard_job_runs_in_both_passes) {
              "26 01:00 GMT, 26 01:45 GMT");
 }
 
+BOOST_AUTO_TEST_CASE(a_job_in_every_hour_is_a_wildcard_job_however_it_is_written) {
+  for (const std::string hours : {"0-23", "0/1", "0-23/1", "0-11,12-23", "5-4"}) {
+    BOOST_TEST(runs("20 " + hours + " * * *", london, "2031-10-26 00:00:00") ==
+               "26 01:20 BST, 26 01:20 GMT, 26 02:20 GMT");
+    BOOST_TEST(runs("20 " + hours + " * * *", london, "2031-03-30 00:00:00", 2) ==
+               "30 00:20 GMT, 30 02:20 BST");
+  }
+  BOOST_TEST(runs("20 0-22 * * *", london, "2031-10-26 00:00:00", 2) ==
+             "26 01:20 BST, 26 02:20 GMT");
+}
+
+BOOST_AUTO_TEST_CASE(the_last_run_of_all_may_be_in_a_second_pass) {
+  BOOST_TEST(runs("0 */60 1 26 10 ? 2031", london, "2031-01-01 00:00:00") ==
+             "26 01:00 BST, 26 01:00 GMT, never");
+}
+
 BOOST_AUTO_TEST_CASE(a_change_need_not_be_one_hour) {
   BOOST_TEST(runs("10 2 * * *", "Australia/Lord_Howe", "2031-10-04 00:00:00", 2) ==
              "05 02:30 +11, 06 02:10 +11");
@@ -70,6 +86,7 @@ BOOST_AUTO_TEST_CASE(zone_rules_go_on_after_2037) {
 
 BOOST_AUTO_TEST_CASE(a_job_that_is_always_skipped_is_refused) {
   takt::test::check_refused("*/5 1 * 3 SUNL", london, {"never fire", london});
+  takt::test::check_refused("0 */5 1 30 3 ? 2031", london, {"never fire", london});
   BOOST_CHECK_NO_THROW(takt::cron("*/5 1 * 3 SUNL", "UTC"));
 }
 

@@ -28,6 +28,21 @@ BOOST_AUTO_TEST_CASE(reads_12_hour_times) {
   BOOST_TEST(time_of("6:45\u202fPM") == "18:45:00");
 }
 
+BOOST_AUTO_TEST_CASE(reads_other_separators) {
+  for (const char* text : {"20.00", "20h00", "20h", "20 H 00", "20\uff1a00", "8.00 p.m."})
+    BOOST_TEST(time_of(text) == "20:00:00");
+  BOOST_TEST(time_of("8.30pm") == "20:30:00");
+  BOOST_TEST(time_of("7h05") == "07:05:00");
+  BOOST_TEST(time_of("20.15.30") == "20:15:30");
+  BOOST_TEST(time_of("20\uff1a15\uff1a30") == "20:15:30");
+}
+
+BOOST_AUTO_TEST_CASE(reads_noon_and_midnight) {
+  BOOST_TEST(time_of("noon") == "12:00:00");
+  BOOST_TEST(time_of("12 Noon") == "12:00:00");
+  BOOST_TEST(time_of(" MIDNIGHT\n") == "00:00:00");
+}
+
 BOOST_AUTO_TEST_CASE(twelve_starts_its_half_of_the_day) {
   BOOST_TEST(time_of("12 am") == "00:00:00");
   BOOST_TEST(time_of("12:30am") == "00:30:00");
@@ -51,8 +66,9 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_the_part_at_fault) {
 }
 
 BOOST_AUTO_TEST_CASE(other_text_is_refused) {
-  for (const char* text : {"", "8", "2000", "pm", "8:", ":30", "-1:00", "8.30", "1:02:03:04",
-                           "8 am pm", "8:00 UTC", "*:00", "8,9:00", "0 8 * * *"})
+  for (const char* text :
+       {"", "8", "2000", "pm", "8:", ":30", "-1:00", "8.5", "20:00.30", "h", "20h5", "20h00h",
+        "2 noon", "1:02:03:04", "8 am pm", "8:00 UTC", "*:00", "8,9:00", "0 8 * * *"})
     refused(text, {"time of day", "expected"});
   refused("8:00" + std::string(1024, ' '), {"1024"});
 }

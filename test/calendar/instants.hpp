@@ -32,4 +32,10 @@ inline std::string upcoming(const cron& trigger, std::chrono::sys_seconds after,
   return result;
 }
 
+/// The runs from just before Monday 1 January 2029 on, to tell whether two schedules are the same.
+inline std::string first_runs(const cron& trigger, int count = 30,
+                              std::string_view format = "%F %T") {
+  return upcoming(trigger, utc("2028-12-31 23:59:59"), count, format);
+}
+
 } // namespace takt::test

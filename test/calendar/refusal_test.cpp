@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(the_number_of_fields_is_checked) {
   refused(" \t\n", {"empty", "5 fields"});
   refused("daily", {"1 field", "5 fields"});
   refused("1 2 3 4", {"4 fields", "5 fields"});
-  refused("0 1 2 3 4 ? 2040", {"7 fields", "no year"});
+  refused("0 1 2 3 4 ? 2040 *", {"8 fields", "5 fields", "year"});
 }
 
 BOOST_AUTO_TEST_CASE(malformed_items_are_refused) {
@@ -42,41 +42,56 @@ BOOST_AUTO_TEST_CASE(a_space_in_a_list_does_not_shift_the_fields) {
 }
 
 BOOST_AUTO_TEST_CASE(a_step_must_fit_its_field) {
-  refused("*/61 * * * *", {"\"61\" is not a valid step", "1-60"});
+  refused("*/61 * * * *", {"\"61\" is not a valid step", "1-60", "fixed_rate"});
   refused("0 1-5/0 * * *", {"\"0\" is not a valid step", "1-24"});
   refused("0 0 * * */8", {"\"8\" is not a valid step", "1-7"});
 }
 
-BOOST_AUTO_TEST_CASE(a_range_never_wraps) {
-  refused("50-10 * * * *", {"minute field", "\"50-10\"", "backwards"});
-  refused("0 20-0 * * *", {"hour field", "backwards"});
-  refused("0 0 * NOV-JAN *", {"month field", "backwards"});
-  refused("0 0 * * SAT-TUE", {"weekday field", "backwards"});
+BOOST_AUTO_TEST_CASE(a_range_that_wraps_has_no_step) {
+  refused("50-10/5 * * * *", {"minute field", "\"50-10\"", "wraps", "list"});
+  refused("0 0 * * SAT-TUE/2", {"weekday field", "wraps"});
+  refused("0 0 22-2/2 * * ?", {"hour field", "wraps", "cron_dialect::quartz"});
+}
+
+BOOST_AUTO_TEST_CASE(a_year_is_checked) {
+  refused("0 0 0 * * ? 1969", {"year field", "1970-2199", "read as takt::cron_dialect::quartz"});
+  refused("0 0 * * ? 30", {"year field", "1970-2199", "read as takt::cron_dialect::aws"});
+  refused("0 0 0 * * ? 2040-2030", {"year field", "backwards"});
+  refused("0 0 0 29 2 ? 2029-2031", {"never fire", "\"2029-2031\""});
 }
 
 BOOST_AUTO_TEST_CASE(a_name_must_be_whole_and_in_its_own_field) {
   refused("0 0 * FRI *", {"month field", "\"FRI\""});
   refused("0 0 * JANU *", {"month field", "\"JANU\""});
   refused("0 0 * * APRIL", {"weekday field", "\"APRIL\""});
+  refused("0 0 * TUES *", {"month field", "\"TUES\""});
   refused("0 0 * * MO", {"weekday field", "\"MO\""});
 }
 
 BOOST_AUTO_TEST_CASE(special_days_are_checked) {
-  for (const std::string item : {"W", "0W", "32W", "2-4W", "*W", "WL", "L-", "L-31", "L-1W", "L/2",
-                                 "5L", "1-L", "1#2", "?,1", "?/2"})
+  for (const std::string item : {"W", "0W", "32W", "2-4W", "*W", "WL", "L-", "L-31", "L-W", "L-31W",
+                                 "L/2", "5L", "1-L", "1#2", "?,1", "?/2"})
     refused("0 0 " + item + " * *", {"day of month field", '"' + item + '"', "expected"});
   for (const std::string item :
        {"L", "8L", "1-3L", "LW", "2W", "#1", "2#", "TUE#0", "TUE#6", "1-2#1", "1#1#1", "*#1"})
     refused("0 0 * * " + item, {"weekday field", '"' + item + '"', "expected"});
 }
 
-BOOST_AUTO_TEST_CASE(six_fields_need_weekday_names) {
-  for (const std::string item : {"0", "2", "1-5", "MON-5", "MON,3", "6L", "2#1", "1/2"})
-    refused("0 0 9 ? * " + item, {"weekday field", "Quartz", "names"});
+BOOST_AUTO_TEST_CASE(other_notations_are_refused_with_what_to_write) {
+  for (const char* text : {"@every 5m", "@every 1h30m", "rate(5 minutes)"})
+    refused(text, {"interval", "schedule_at_fixed_rate"});
+  refused("at(2030-01-01T09:00:00)", {"schedule_at"});
+  for (const char* text : {"H * * * *", "H/15 * * * *", "0 H(0-7) * * *", "0 0 1,h * *"})
+    refused(text, {"Jenkins", "*/n", "jitter"});
+  for (const std::string prefix : {"CRON_TZ=", "TZ="})
+    refused(prefix + "Asia/Tokyo 30 4 * * *",
+            {R"(pass "30 4 * * *" as the expression and "Asia/Tokyo" as the zone)"});
+  refused("0 5 * * * root /usr/bin/backup --all", {"\"/usr/bin/backup\"", "command"});
+  refused("cron(0 5 * * ? *", {"not closed"});
 }
 
 BOOST_AUTO_TEST_CASE(only_calendar_macros_exist) {
-  for (const char* text : {"@", "@reboot", "@every 5m", "@hourly * * * *"})
+  for (const char* text : {"@", "@reboot", "@hourly * * * *"})
     refused(text, {text, "@daily"});
 }
 
@@ -98,6 +113,7 @@ BOOST_AUTO_TEST_CASE(text_in_a_message_is_escaped) {
   refused("\x1b[2J * * * *", {R"("\x1b[2J")"});
   refused("* * * * 1\0002"sv, {R"("1\x002")", "expected"});
   refused("* * * * MON\u2013FRI", {R"("MON\xe2\x80\x93FRI")"});
+  refused("TZ=\x1b[2J \a", {R"(pass "\x07" as the expression and "\x1b[2J")"});
   refused(R"("\ * * * *)", {R"("\"\\")"});
 }
 

@@ -48,6 +48,24 @@ BOOST_AUTO_TEST_CASE(the_nearest_workday_stays_in_its_month) {
   BOOST_TEST(dates("0 0 LW 3,9,10 *", "2029-01-01") == "2029-03-30, 2029-09-28, 2029-10-31");
 }
 
+BOOST_AUTO_TEST_CASE(a_workday_may_be_counted_from_the_end_of_the_month) {
+  // The days before the last are a Saturday, a Tuesday and a Thursday.
+  BOOST_TEST(dates("0 0 L-1W * *", "2029-09-01") == "2029-09-28, 2029-10-30, 2029-11-29");
+  BOOST_TEST(dates("0 0 L-29W * *", "2029-08-31") == "2029-09-03, 2029-10-02, 2029-11-01");
+  BOOST_TEST(dates("0 0 L-30W * *", "2029-01-01") == "2029-03-01, 2029-05-01, 2029-07-02");
+}
+
+BOOST_AUTO_TEST_CASE(a_year_field_limits_the_runs) {
+  BOOST_TEST(dates("0 0 0 1 6 ? 2031,2040", "2029-08-01") == "2031-06-01, 2040-06-01, never");
+  BOOST_TEST(dates("0 0 0 29 2 ? 2030/10", "2029-08-01") == "2040-02-29, 2060-02-29, 2080-02-29");
+  BOOST_TEST(dates("0 0 0 1 1 ? */100", "1900-01-01") == "1970-01-01, 2070-01-01, 2170-01-01");
+  BOOST_TEST(dates("0 0 0 1 1 ? *", "2198-01-01") == "2199-01-01, 2200-01-01, 2201-01-01");
+}
+
+BOOST_AUTO_TEST_CASE(years_that_are_over_are_no_error) {
+  BOOST_TEST(dates("0 0 0 L 12 ? 2001", "2000-01-01") == "2001-12-31, never, never");
+}
+
 BOOST_AUTO_TEST_CASE(leap_days_are_found_across_a_century) {
   BOOST_TEST(dates("0 6 29 2 *", "2093-01-01") == "2096-02-29, 2104-02-29, 2108-02-29");
   BOOST_TEST(dates("0 6 L-28 2 *", "2393-01-01") == "2396-02-01, 2400-02-01, 2404-02-01");

@@ -6,8 +6,7 @@ BOOST_AUTO_TEST_SUITE(cron_syntax)
 
 // Starts just before Monday 1 January 2029.
 std::string runs(std::string_view expression, int count, std::string_view format) {
-  return takt::test::upcoming({expression, "UTC"}, takt::test::utc("2028-12-31 23:59:59"), count,
-                              format);
+  return takt::test::first_runs({expression, "UTC"}, count, format);
 }
 
 void check_same(std::string_view typed, std::string_view plain) {
@@ -38,7 +37,7 @@ BOOST_AUTO_TEST_CASE(a_step_may_be_as_large_as_its_field) {
 
 BOOST_AUTO_TEST_CASE(a_sixth_field_puts_seconds_first) {
   BOOST_TEST(runs("10,50 5 4 * * TUE", 3, "%d %T") == "02 04:05:10, 02 04:05:50, 09 04:05:10");
-  check_same("0 0 0 * * MON-FRI/2", "0 0 * * 1,3,5");
+  check_same("0 0 0 * * MON-WED", "0 0 * * 1,2,3");
   check_same("0 0 0 ? * TUE#2", "0 0 * * 2#2");
 }
 
@@ -63,6 +62,18 @@ BOOST_AUTO_TEST_CASE(every_name_works_short_or_full) {
       check_same(daily.format_local(first, std::string("0 0 * * ") + form),
                  daily.format_local(first, "0 0 * * %w"));
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_usual_longer_abbreviations_work) {
+  check_same("0 0 * SEPT Tues-THURS", "0 0 * 9 2-4");
+  check_same("0 0 * * THUR,TUES#1", "0 0 * * 4,2#1");
+}
+
+BOOST_AUTO_TEST_CASE(a_range_may_wrap) {
+  check_same("58-1 22-2 * * *", "0,1,58,59 0,1,2,22,23 * * *");
+  check_same("0 0 30-2 NOV-FEB *", "0 0 1,2,30,31 1,2,11,12 *");
+  check_same("0 0 * * FRI-MON", "0 0 * * 0,1,5,6");
+  check_same("0 0 * * 7-2", "0 0 * * 0,1,2");
 }
 
 BOOST_AUTO_TEST_CASE(letter_case_does_not_matter) {
