@@ -32,7 +32,11 @@ add_library(takt_calendar
   zone/utc_offset.cpp
   zoned_search.cpp)
 add_library(takt::calendar ALIAS takt_calendar)
+# The files are small and share their standard headers, so one unit compiles several times faster.
 set_target_properties(takt_calendar PROPERTIES
+  UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)"
   EXPORT_NAME calendar
   POSITION_INDEPENDENT_CODE ON
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -65,8 +65,7 @@ const std::string& cron::zone() const noexcept {
 }
 
 std::string cron::describe() const {
-  return detail::describe(state_->pattern) + ", " +
-         (zone() == detail::local_zone ? "local time" : zone());
+  return detail::describe(state_->pattern) + ", " + detail::describe(state_->zone);
 }
 
 std::string cron::format_local(std::chrono::sys_seconds instant, std::string_view format) const {

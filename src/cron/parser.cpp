@@ -21,14 +21,14 @@ constexpr field_rules month_rules{
     .name = "month", .min = 1, .max = 12, .also = " or JAN-DEC", .names = month_names};
 constexpr field_rules year_rules{.name = "year", .min = 1970, .max = 2199, .cyclic = false};
 
-constexpr field_rules weekday_rules(weekday_numbers numbers) {
+constexpr field_rules weekday_rules(weekday_numbers days) {
   return {.name = "weekday",
-          .min = numbers.min,
-          .max = numbers.max,
+          .min = days.min,
+          .max = days.max,
           .also = " from Sunday, SUN-SAT, a day with L or #n (FRIL, MON#2) or a lone ?",
           .names = weekday_names,
-          .max_is_min = numbers.max - numbers.min == 7,
-          .monday_first = numbers.monday_first};
+          .max_is_min = days.max - days.min == 7,
+          .monday_first = days.monday_first};
 }
 
 // The text of each field, with a default for those that were left out.

@@ -1,6 +1,7 @@
 #include "zone/advice.hpp"
 
 #include "text.hpp"
+#include "zone/utc_offset.hpp"
 
 #include <algorithm>
 #include <array>
@@ -126,7 +127,7 @@ std::vector<std::string> nearest_zones(string_view typed, std::span<const std::s
   for (const std::string& name : names) {
     const std::string folded = fold(name);
     const std::size_t edits = edit_distance(city, city_of(folded));
-    if (edits <= tolerance && !zones_for_abbreviation(name))
+    if (edits <= tolerance && !zones_for_abbreviation(name) && !has_posix_sign(name))
       close.emplace_back(distance{edits, edit_distance(wanted, folded)}, name);
   }
   std::ranges::sort(close);

@@ -12,6 +12,7 @@ namespace takt::detail {
 namespace {
 
 constexpr std::string_view zone_subject = "time zone";
+constexpr std::string_view local_zone = "local";
 constexpr const char* any_zone =
     "; expected an IANA name such as Europe/Berlin or UTC, an offset such as UTC+8, or \"local\"";
 
@@ -25,11 +26,11 @@ named_zone fixed_zone(std::string_view name, local_time_type type) {
 
 // UTC must work where there is no database, as in many containers.
 std::optional<named_zone> built_in_zone(std::string_view name) {
-  for (const std::string_view known : {"UTC", "Etc/UTC", "GMT", "Etc/GMT"}) {
-    if (text::equals_ignoring_case(name, known)) {
-      const std::string abbreviation{text::split(known, '/').back()};
-      return fixed_zone(known, {.offset = {}, .abbreviation = abbreviation});
-    }
+  for (const std::string_view known :
+       {"UTC", "Etc/UTC", "GMT", "Etc/GMT", "GMT0", "GMT+0", "GMT-0"}) {
+    if (text::equals_ignoring_case(name, known))
+      return fixed_zone(known,
+                        {.offset = {}, .abbreviation = known.ends_with("UTC") ? "UTC" : "GMT"});
   }
   return std::nullopt;
 }
@@ -84,8 +85,8 @@ named_zone load_named(std::string_view typed) {
 named_zone load_offset(std::string_view typed) {
   if (const auto offset = parse_offset(typed))
     return fixed_zone(offset_name(*offset), offset_type(*offset));
-  refuse(typed, "it is not a valid offset; expected hours, or hours and minutes, of up to 18:00, "
-                "such as UTC+8 or UTC-03:30");
+  refuse(typed, "it is not a valid offset; expected a sign and hours, with or without minutes, "
+                "up to 18:00, such as UTC+8 or UTC-03:30");
 }
 
 // TZ means what it means to the C library: it may start with a colon, it may be a path, and an
@@ -130,6 +131,15 @@ named_zone load_zone(std::string_view name) {
                      *zones);
   }
   return load_named(tidy);
+}
+
+std::string describe(const named_zone& zone) {
+  if (zone.name == local_zone)
+    return "local time";
+  if (!has_posix_sign(zone.name))
+    return zone.name;
+  const auto offset = std::chrono::floor<std::chrono::minutes>(zone.rules->period_at({}).offset);
+  return zone.name + " (" + offset_name(offset) + ')';
 }
 
 } // namespace takt::detail

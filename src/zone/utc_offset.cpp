@@ -31,7 +31,11 @@ std::string minutes_past(chrono::minutes offset) {
 } // namespace
 
 bool looks_like_offset(std::string_view name) {
-  return remove_sign(name).has_value();
+  return remove_sign(name) || (!name.empty() && text::is_digit(name.front()));
+}
+
+bool has_posix_sign(std::string_view name) {
+  return text::remove_any_prefix(name, {"Etc/GMT+", "Etc/GMT-"});
 }
 
 std::optional<chrono::minutes> parse_offset(std::string_view name) {

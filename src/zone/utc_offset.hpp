@@ -10,8 +10,12 @@
 // Fixed offsets as people write them. Plus is east of Greenwich, as in ISO 8601 and Java.
 namespace takt::detail {
 
-/// Whether `name` starts as an offset does: with a sign, alone or after "UTC", "GMT" or "UT".
+/// Whether `name` starts as an offset does: with a sign or a digit, alone or after "UTC", "GMT"
+/// or "UT".
 bool looks_like_offset(std::string_view name);
+
+/// Whether `name` is one such as "Etc/GMT+8", whose plus is west of Greenwich.
+bool has_posix_sign(std::string_view name);
 
 /// Reads "UTC+8", "GMT -03:30" or "+0800", up to 18 hours.
 std::optional<std::chrono::minutes> parse_offset(std::string_view name);

@@ -16,6 +16,7 @@ BOOST_AUTO_TEST_CASE(ends_with_the_zone) {
   BOOST_TEST(takt::cron("0 0 12 1-7 * MON", "europe/berlin", spring).describe() ==
              "at 12:00 on the first Monday of each month, Europe/Berlin");
   BOOST_TEST(takt::daily_at("8.30pm", "GMT+8").describe() == "at 20:30 every day, UTC+08:00");
+  BOOST_TEST(takt::cron("@hourly", "Etc/GMT+8").describe() == "every hour, Etc/GMT+8 (UTC-08:00)");
   const takt::test::scoped_variable tz{"TZ", "Asia/Tokyo"};
   BOOST_TEST(takt::cron("@hourly", "local").describe() == "every hour, local time");
 }

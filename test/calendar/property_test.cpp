@@ -52,7 +52,7 @@ void check_next(const takt::cron& trigger, const std::vector<sys_seconds>& runs,
 std::size_t check_near_transition(cron_generator& random, cron_model job, const char* zone_name) {
   cctz::time_zone zone;
   BOOST_REQUIRE(cctz::load_time_zone(zone_name, &zone));
-  const int year = random.between(2006, 2070);
+  const int year = random.between(2000, 2070);
   const cctz::civil_second somewhen{year, random.between(1, 12)};
   cctz::time_zone::civil_transition transition;
   BOOST_REQUIRE(zone.next_transition(cctz::convert(somewhen, zone), &transition));
@@ -83,8 +83,9 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_minute_by_minute_search_around_clock_changes)
   for (const auto& [name, dialect] : takt::test::dialects) {
     cron_generator random{dialect};
     std::size_t runs_seen = 0;
+    // The slow search asks cctz, so these are zones that every version of it reads correctly.
     for (const char* zone : {"America/St_Johns", "America/Havana", "America/Santiago",
-                             "Europe/Dublin", "Europe/Prague", "Africa/Cairo", "Antarctica/Troll",
+                             "Europe/Dublin", "Europe/Prague", "Africa/Cairo", "Asia/Jerusalem",
                              "Australia/Lord_Howe", "Pacific/Chatham"}) {
       for (int round = 0; round < 10; ++round)
         runs_seen += check_near_transition(random, {.dialect = dialect}, zone);

@@ -69,6 +69,7 @@ BOOST_AUTO_TEST_CASE(plus_is_east_of_greenwich) {
   BOOST_TEST(offset_of({"@daily", "GMT+05:30"}) == "+0530");
   BOOST_TEST(offset_of({"@daily", "-00:30"}) == "-0030");
   BOOST_TEST(takt::cron("@daily", "Z").zone() == "UTC");
+  BOOST_TEST(takt::cron("@daily", "gmt+0").zone() == "GMT+0"); // the database has it
 }
 
 BOOST_AUTO_TEST_CASE(an_offset_is_its_own_abbreviation) {
@@ -77,8 +78,9 @@ BOOST_AUTO_TEST_CASE(an_offset_is_its_own_abbreviation) {
 }
 
 BOOST_AUTO_TEST_CASE(a_malformed_offset_is_refused) {
-  for (const char* zone : {"UTC+", "+", "UTC+19", "+18:01", "UTC+5.5", "UTC+5:3", "UTC+530",
-                           "+05:60", "+8:", "UTC+-8", "+008:00", "+08:00:00", "GMT+8h"})
+  for (const char* zone :
+       {"UTC+", "+", "UTC+19", "+18:01", "UTC+5.5", "UTC+5:3", "UTC+530", "+05:60", "+8:", "UTC+-8",
+        "+008:00", "+08:00:00", "GMT+8h", "GMT8", "UTC 8", "08:00"})
     refused(zone, {zone, "not a valid offset", "UTC+8"});
 }
 
