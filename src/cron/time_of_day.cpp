@@ -31,13 +31,12 @@ std::string_view expand_word(std::string_view time) {
 // The hour, and the minute and second if they are there. One time has one kind of separator, so
 // that the 30 of "20:00.30" is not taken for seconds.
 std::vector<std::string_view> split_time(std::string_view time) {
-  if (const std::size_t h = time.find_first_of("hH"); h != std::string_view::npos) {
-    std::string_view hour = time.substr(0, h);
-    std::string_view minute = time.substr(h + 1);
-    text::remove_suffix(hour, " ");
-    text::remove_prefix(minute, " ");
-    return {hour, minute.empty() ? "00" : minute};
-  }
+  std::string_view rest = time;
+  const std::string_view hour = text::take_while(rest, text::is_digit);
+  if (text::remove_any_prefix(rest, {"h ", "h", " h ", " h"}))
+    return {hour, rest.empty() ? "00" : rest};
+  if (text::remove_suffix(time, "h")) // as in "20:00 h"
+    text::remove_suffix(time, " ");
   return text::split(time, time.find(':') != std::string_view::npos ? ':' : '.');
 }
 

@@ -29,7 +29,8 @@ BOOST_AUTO_TEST_CASE(reads_12_hour_times) {
 }
 
 BOOST_AUTO_TEST_CASE(reads_other_separators) {
-  for (const char* text : {"20.00", "20h00", "20h", "20 H 00", "20\uff1a00", "8.00 p.m."})
+  for (const char* text :
+       {"20.00", "20h00", "20h", "20 H 00", "20:00 h", "20\uff1a00", "8.00 p.m."})
     BOOST_TEST(time_of(text) == "20:00:00");
   BOOST_TEST(time_of("8.30pm") == "20:30:00");
   BOOST_TEST(time_of("7h05") == "07:05:00");

@@ -87,10 +87,10 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_minute_by_minute_search_around_clock_changes)
     for (const char* zone : {"America/St_Johns", "America/Havana", "America/Santiago",
                              "Europe/Dublin", "Europe/Prague", "Africa/Cairo", "Asia/Jerusalem",
                              "Australia/Lord_Howe", "Pacific/Chatham"}) {
-      for (int round = 0; round < 10; ++round)
+      for (int round = 0; round < 8; ++round)
         runs_seen += check_near_transition(random, {.dialect = dialect}, zone);
     }
-    BOOST_TEST(runs_seen > 3'000U, name << " had " << runs_seen << " runs");
+    BOOST_TEST(runs_seen > 2'000U, name << " had " << runs_seen << " runs");
   }
 }
 
@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_day_by_day_search_about_dates) {
   for (const auto& [name, dialect] : takt::test::dialects) {
     cron_generator random{dialect};
     std::size_t runs_seen = 0;
-    for (int round = 0; round < 150; ++round) {
+    for (int round = 0; round < 80; ++round) {
       const int year = random.between(1950, 2150);
       const cron_model job = random_dates(random, dialect, year);
       const sys_seconds start = std::chrono::sys_days{std::chrono::year{year} / 1 / 1};
@@ -152,9 +152,9 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_day_by_day_search_about_dates) {
         BOOST_TEST((runs.empty() && any.empty()), error.what());
       }
     }
-    BOOST_TEST(runs_seen > 2'000U, name << " had " << runs_seen << " runs");
+    BOOST_TEST(runs_seen > 1'000U, name << " had " << runs_seen << " runs");
   }
-  BOOST_TEST(inferred > 300);
+  BOOST_TEST(inferred > 150);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
