@@ -7,6 +7,7 @@ takt_add_test(async
   drain_test.cpp
   elastic_pool_test.cpp
   executor_test.cpp
+  guide_pattern_test.cpp
   held_threads_test.cpp
   insight_test.cpp
   jitter_test.cpp
