@@ -35,14 +35,22 @@ struct return_type_of<Result> {
 template <class Token, class... Signatures>
 class boost::asio::async_result<takt::cancel_after_token<Token>, Signatures...>
     : public takt::detail::return_type_of<boost::asio::async_result<Token, Signatures...>> {
+  // A named adapter keeps its token for another use.
+  template <class Adapter>
+  using inner = std::conditional_t<std::is_lvalue_reference_v<Adapter>,
+                                   decltype((std::declval<Adapter&>().token)), Token>;
+  template <class Initiation>
+  using timed = takt::detail::timeout_initiation<std::decay_t<Initiation>>;
+
 public:
+  // The return type is spelt out, or checking the token would compile Asio's own `cancel_after` for
+  // an operation that has no executor.
   template <class Initiation, class Adapter, class... Args>
-  static auto initiate(Initiation&& initiation, Adapter&& adapter, Args&&... args) {
-    // A named adapter keeps its token for another use.
-    using inner =
-        std::conditional_t<std::is_lvalue_reference_v<Adapter>, decltype((adapter.token)), Token>;
-    return boost::asio::async_initiate<inner, Signatures...>(
-        takt::detail::timeout_initiation<std::decay_t<Initiation>>{
+  static auto initiate(Initiation&& initiation, Adapter&& adapter, Args&&... args)
+      -> decltype(boost::asio::async_initiate<inner<Adapter>, Signatures...>(
+          std::declval<timed<Initiation>>(), adapter.token, std::forward<Args>(args)...)) {
+    return boost::asio::async_initiate<inner<Adapter>, Signatures...>(
+        timed<Initiation>{
             {}, std::forward<Initiation>(initiation), adapter.engine, adapter.timeout},
         adapter.token, std::forward<Args>(args)...);
   }

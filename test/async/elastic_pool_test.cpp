@@ -131,12 +131,13 @@ BOOST_AUTO_TEST_CASE(a_task_can_block_on_a_completion) {
 }
 
 BOOST_AUTO_TEST_CASE(a_spare_thread_that_never_got_work_retires_too) {
-  takt::scheduler scheduler{takt::threads::cached(8, 5ms)};
-  for (int round = 0; round < 6; ++round) {
-    const auto later = scheduler.schedule(1h, nothing());
+  takt::scheduler scheduler{takt::threads::cached(8, 20ms)};
+  for (int round = 0; round < 8; ++round) {
+    const auto later = scheduler.schedule(round % 2 == 0 ? 15ms : 1h, nothing());
     const body cancel_later = [&](run_context&) {
       std::this_thread::sleep_for(5ms); // Time for the spare thread to begin its wait.
-      later.cancel();
+      if (round % 2 != 0)
+        later.cancel();
     };
     scheduler.submit(cancel_later).get();
     BOOST_REQUIRE(eventually([&] { return scheduler.stats().threads == 0; }));
