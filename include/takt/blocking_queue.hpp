@@ -7,6 +7,7 @@
 #include <takt/closed_error.hpp>
 #include <takt/detail/queue/basic_queue.hpp>
 #include <takt/detail/queue/fifo_store.hpp>
+#include <takt/detail/support/time_math.hpp>
 #include <takt/time_span.hpp>
 
 #include <concepts>
@@ -56,7 +57,7 @@ public:
   /// Like `put`, but returns false after `timeout`, or if the queue is closed.
   template <std::convertible_to<T> U = T>
   bool offer_for(U&& value, time_span timeout, const std::stop_token& stop = {}) {
-    return this->insert(std::forward<U>(value), {}, timeout.or_zero("timeout"), stop) ==
+    return this->insert(std::forward<U>(value), {}, detail::or_zero(timeout, "timeout"), stop) ==
            base::outcome::inserted;
   }
 
@@ -64,12 +65,12 @@ public:
   /// `operation_aborted` after any cancellation while it waits. The call owns its element; to keep
   /// one that is not inserted, pass an lvalue or use `async_put_from`.
   /// @throws std::logic_error if the queue has no executor.
-  template <asio::completion_token_for<signature> Token = default_token>
+  template <boost::asio::completion_token_for<signature> Token = default_token>
   auto async_put(T&& value, Token&& token = {}) {
     return this->template async_insert<Token>(std::move(value), {}, token);
   }
 
-  template <asio::completion_token_for<signature> Token = default_token>
+  template <boost::asio::completion_token_for<signature> Token = default_token>
     requires std::copy_constructible<T>
   auto async_put(const T& value, Token&& token = {}) {
     return async_put(T(value), std::forward<Token>(token));
@@ -77,7 +78,7 @@ public:
 
   /// Like `async_put`, but moves from `source` only if it inserts. As with a buffer, `source` must
   /// stay alive and be left alone until the call completes.
-  template <asio::completion_token_for<signature> Token = default_token>
+  template <boost::asio::completion_token_for<signature> Token = default_token>
   auto async_put_from(T& source, Token&& token = {}) {
     return this->template async_insert<Token>(detail::queue::borrowed<T>{std::addressof(source)},
                                               {}, token);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/timeout_handler.hpp>
+#include <takt/detail/ops/cancel_after_op.hpp>
 
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/bind_executor.hpp>

@@ -13,7 +13,7 @@ namespace takt {
 /// Thrown for the result of a cancelled task. Its code is `asio::error::operation_aborted`.
 class BOOST_SYMBOL_VISIBLE cancelled_error : public boost::system::system_error {
 public:
-  cancelled_error() : system_error(asio::error::operation_aborted, "takt: cancelled") {}
+  cancelled_error() : system_error(boost::asio::error::operation_aborted, "takt: cancelled") {}
 };
 
 /// Why a scheduler refused a task.
@@ -24,12 +24,13 @@ enum class rejection : std::uint8_t { full, shut_down };
 class BOOST_SYMBOL_VISIBLE rejected_error : public boost::system::system_error {
 public:
   explicit rejected_error(rejection why)
-      : system_error(why == rejection::full ? asio::error::no_buffer_space : asio::error::shut_down,
+      : system_error(why == rejection::full ? boost::asio::error::no_buffer_space
+                                            : boost::asio::error::shut_down,
                      why == rejection::full ? "takt: the scheduler is full (max_pending)"
                                             : "takt: the scheduler is shut down") {}
 
   [[nodiscard]] rejection reason() const noexcept {
-    return code() == asio::error::shut_down ? rejection::shut_down : rejection::full;
+    return code() == boost::asio::error::shut_down ? rejection::shut_down : rejection::full;
   }
 };
 

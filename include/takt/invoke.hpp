@@ -57,7 +57,7 @@ class first_success {
 public:
   explicit first_success(std::size_t tasks) noexcept : unfinished_(tasks) {}
 
-  void watch(task_base& task) {
+  void watch(basic_task& task) {
     if (task.is_done())
       count(task);
     else
@@ -65,21 +65,21 @@ public:
   }
 
   /// Returns false if `end` comes first.
-  bool wait_until(guard& lock, time_point end) {
+  bool wait_until(engine_lock& lock, time_point end) {
     return block_until(signal_, lock, end, [this] { return is_decided_; });
   }
 
 private:
   struct task_waiter final : waiter {
-    task_waiter(first_success& group, const task_base& watched) noexcept
+    task_waiter(first_success& group, const basic_task& watched) noexcept
         : owner(group), task(watched) {}
     void wake() noexcept override { owner.count(task); }
 
     first_success& owner;
-    const task_base& task;
+    const basic_task& task;
   };
 
-  void count(const task_base& task) noexcept {
+  void count(const basic_task& task) noexcept {
     if (--unfinished_ != 0 && task.outcome() != task_state::completed)
       return;
     is_decided_ = true;
@@ -96,15 +96,15 @@ private:
 template <class Task>
 const Task& await_first_success(const std::vector<Task>& tasks, time_point end) {
   engine& owner = task_access::of(tasks.front()).get_engine();
-  guard lock = owner.lock();
-  const busy_scope busy{owner.threads()};
+  engine_lock lock = owner.lock();
+  const blocking_region busy{owner.pool()};
   first_success outcome{tasks.size()};
   for (const Task& each : tasks) {
-    task_access::of(each).refuse_hopeless_wait();
+    task_access::of(each).throw_if_deadlock();
     outcome.watch(task_access::of(each));
   }
   if (!outcome.wait_until(lock, end))
-    throw boost::system::system_error(asio::error::timed_out, "takt: invoke_any timed out");
+    throw boost::system::system_error(boost::asio::error::timed_out, "takt: invoke_any timed out");
   const Task* last_failed = &tasks.front();
   for (const Task& each : tasks) {
     if (task_access::of(each).outcome() == task_state::completed)

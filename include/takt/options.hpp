@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/clamped_count.hpp>
+#include <takt/count_limit.hpp>
 #include <takt/detail/config.hpp>
 #include <takt/errors.hpp>
 #include <takt/policies.hpp>
@@ -24,7 +24,7 @@ struct task_options {
   /// Shown in errors, hooks and `tasks()`.
   std::string name{};
   /// Where it runs, such as a connection's strand. By default, the scheduler's executor.
-  asio::any_io_executor executor{};
+  boost::asio::any_io_executor executor{};
   /// Kept alive during each run. Once it has expired, the task is cancelled instead of run.
   std::optional<std::weak_ptr<const void>> owner{};
   /// Asks a run to stop once it has lasted this long, and reports that to `on_error`.
@@ -48,7 +48,7 @@ struct scheduler_options {
   /// Called first on each owned thread. By default, the thread is named `takt-N`.
   std::function<void(std::size_t index)> on_thread_start{};
   /// The limit on unfinished tasks: an integer of any type, and at least 1.
-  std::optional<detail::clamped_count> max_pending{};
+  std::optional<count_limit> max_pending{};
   /// Called instead of throwing. If it returns, the scheduling call yields a cancelled task.
   std::function<void(const rejected_error&)> on_rejected{};
   /// Whether waiting one-shots still run after `shutdown()`.

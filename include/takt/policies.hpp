@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/clamped_count.hpp>
+#include <takt/count_limit.hpp>
 #include <takt/time_span.hpp>
 
 #include <chrono>
@@ -18,15 +18,12 @@ enum class missed_runs : std::uint8_t {
 /// What a series does after a run has thrown.
 enum class on_failure : std::uint8_t { stop, keep_going };
 
-/// A count given as any integer type. A negative one is zero.
-using attempt_count = detail::clamped_count;
-
 /// The waits of `retry`. Each is drawn from the upper half of a ceiling that doubles from `first`
 /// up to `max`. `attempts` includes the first.
 struct backoff {
   time_span first = std::chrono::milliseconds{100};
   time_span max = std::chrono::seconds{30};
-  attempt_count attempts = 8;
+  count_limit attempts = 8;
 };
 
 } // namespace takt

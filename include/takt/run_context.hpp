@@ -1,7 +1,7 @@
 #pragma once
 
-#include <takt/detail/job.hpp>
-#include <takt/detail/run.hpp>
+#include <takt/detail/task/extended_task.hpp>
+#include <takt/detail/task/run_record.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -12,7 +12,8 @@ namespace takt {
 /// What a body may ask about its run. Valid until the run ends.
 class run_context {
 public:
-  run_context(detail::job& task, detail::run& record) noexcept : task_(task), run_(record) {}
+  run_context(detail::extended_task& task, detail::run& record) noexcept
+      : task_(task), run_(record) {}
   run_context(const run_context&) = delete;
 
   /// Set by `cancel`, by `shutdown_now` and by the task's `timeout`.
@@ -53,7 +54,7 @@ public:
   void finish() noexcept { run_.is_last = true; }
 
 private:
-  detail::job& task_;
+  detail::extended_task& task_;
   detail::run& run_;
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <takt/cancel_after.hpp>
-#include <takt/detail/async_entry.hpp>
-#include <takt/detail/owned_threads.hpp>
-#include <takt/detail/scheduling_calls.hpp>
+#include <takt/detail/ops/timed_op.hpp>
+#include <takt/detail/pool/thread_pool.hpp>
 #include <takt/options.hpp>
+#include <takt/scheduling_interface.hpp>
 #include <takt/stats.hpp>
 #include <takt/threads.hpp>
 #include <takt/virtual_time.hpp>
@@ -17,12 +17,12 @@
 namespace takt {
 
 /// Runs tasks after a delay, at a time or periodically. The scheduling calls are in
-/// `detail::scheduling_calls`. Every member is thread-safe, and may be called from a task.
-class scheduler : public detail::scheduling_calls<scheduler> {
+/// `detail::scheduling_interface`. Every member is thread-safe, and may be called from a task.
+class scheduler : public detail::scheduling_interface<scheduler> {
   using done_signature = void(boost::system::error_code);
 
 public:
-  using executor_type = asio::any_io_executor;
+  using executor_type = boost::asio::any_io_executor;
 
   /// Runs on a borrowed executor, and starts no thread.
   explicit scheduler(executor_type executor, scheduler_options options = {})
@@ -31,7 +31,7 @@ public:
   /// Owns an `io_context` and the threads that run it.
   template <class Unused = void> // So that only a program with a pool compiles its executor.
   explicit scheduler(threads plan, scheduler_options options = {})
-      : threads_(detail::owned_threads::create<Unused>(plan, std::move(options))),
+      : threads_(detail::thread_pool::create<Unused>(plan, std::move(options))),
         engine_(threads_->get_engine()) {}
 
   /// Runs on the `io_context` of `time`, by its clock.
@@ -49,26 +49,26 @@ public:
     detail::hooks_ptr hooks; // Their captures are destroyed after the lock is released.
     auto lock = engine_->lock();
     if (!threads_)
-      engine_->shut_down(lock, detail::sweep::event::cancel);
+      engine_->shut_down(lock, detail::broadcast_kind::cancel);
     hooks = engine_->take_hooks();
   }
 
   /// Completes with `void(error_code)` after `delay`, or with `operation_aborted` when it is
   /// cancelled or the scheduler stops.
-  template <asio::completion_token_for<done_signature> Token =
-                asio::default_completion_token_t<executor_type>>
+  template <boost::asio::completion_token_for<done_signature> Token =
+                boost::asio::default_completion_token_t<executor_type>>
   auto async_sleep(time_span delay, Token&& token = {}) {
-    return asio::async_initiate<Token, done_signature>(detail::initiate_sleep{{engine_}}, token,
-                                                       delay.or_zero("delay"));
+    return boost::asio::async_initiate<Token, done_signature>(
+        detail::initiate_sleep{{engine_}}, token, detail::or_zero(delay, "delay"));
   }
 
   /// Adapts `token`, so that its operation gets terminal cancellation after `timeout`, or when the
   /// scheduler stops. That is emitted on the handler's executor, or else the operation's. If
   /// neither names one, it is a compile error.
-  template <class Token = asio::default_completion_token_t<executor_type>>
+  template <class Token = boost::asio::default_completion_token_t<executor_type>>
   [[nodiscard]] cancel_after_token<std::decay_t<Token>> cancel_after(time_span timeout,
                                                                      Token&& token = {}) const {
-    return {engine_, timeout.or_zero("timeout"), std::forward<Token>(token)};
+    return {engine_, detail::or_zero(timeout, "timeout"), std::forward<Token>(token)};
   }
 
   /// Refuses new tasks, cancels paused ones and applies the two after-shutdown options. It neither
@@ -76,7 +76,7 @@ public:
   void shutdown() noexcept {
     const detail::engine_ptr engine = pinned();
     auto lock = engine->lock();
-    engine->shut_down(lock, detail::sweep::event::shutdown);
+    engine->shut_down(lock, detail::broadcast_kind::shutdown);
   }
 
   /// Also cancels all that waits, aborts sleeps and asks runs to stop. Returns the waiting and
@@ -85,7 +85,7 @@ public:
     const detail::engine_ptr engine = pinned();
     auto lock = engine->lock();
     std::vector<task_info> cancelled = list(true);
-    engine->shut_down(lock, detail::sweep::event::cancel);
+    engine->shut_down(lock, detail::broadcast_kind::cancel);
     lock.unlock();
     for (task_info& info : cancelled)
       info.state = task_state::cancelled;
@@ -96,11 +96,11 @@ public:
   /// sleep or a `cancel_after` is in flight. Then it shuts down, and completes with
   /// `void(error_code)`. If `grace` runs out first it calls `shutdown_now`, and completes at
   /// termination with `timed_out`. Cancelling it drops the grace, but not the drain.
-  template <asio::completion_token_for<done_signature> Token =
-                asio::default_completion_token_t<executor_type>>
+  template <boost::asio::completion_token_for<done_signature> Token =
+                boost::asio::default_completion_token_t<executor_type>>
   auto async_shutdown(time_span grace, Token&& token = {}) {
-    return asio::async_initiate<Token, done_signature>(detail::initiate_shutdown{{engine_}}, token,
-                                                       grace.or_zero("grace"));
+    return boost::asio::async_initiate<Token, done_signature>(
+        detail::initiate_shutdown{{engine_}}, token, detail::or_zero(grace, "grace"));
   }
 
   [[nodiscard]] bool is_shutdown() const noexcept {
@@ -120,7 +120,7 @@ public:
     const time_point end = detail::real_deadline(timeout);
     const detail::engine_ptr engine = pinned();
     auto lock = engine->lock();
-    if (detail::task_frame::is_inside(nullptr, *engine) || engine->holds_up_a_task())
+    if (detail::task_call_stack::is_inside(nullptr, *engine) || engine->blocking_stalls_a_task())
       detail::throw_deadlock("takt: the scheduler cannot terminate while this thread waits for it");
     std::condition_variable_any signal;
     detail::blocked_thread self{signal};
@@ -142,7 +142,7 @@ public:
   [[nodiscard]] executor_type get_executor() const {
     const auto lock = engine_->lock();
     if (threads_)
-      threads_->executor_handed_out();
+      threads_->on_executor_exposed();
     return engine_->executor();
   }
 
@@ -161,7 +161,7 @@ public:
 
 private:
   friend class scope;
-  friend scheduling_calls;
+  friend scheduling_interface;
 
   [[nodiscard]] detail::engine& get_engine() const noexcept { return *engine_; }
   [[nodiscard]] static std::nullptr_t get_scope() noexcept { return nullptr; }
@@ -172,7 +172,8 @@ private:
   [[nodiscard]] std::vector<task_info> list(bool only_between_runs) const {
     std::vector<task_info> found;
     found.reserve(engine_->counts.pending());
-    engine_->for_each_entry([&](detail::entry& item) { item.list(found, only_between_runs); });
+    engine_->for_each_entry(
+        [&](detail::timer_entry& item) { item.collect_info(found, only_between_runs); });
     return found;
   }
 
@@ -182,7 +183,7 @@ private:
     return tasks;
   }
 
-  std::shared_ptr<detail::owned_threads> threads_;
+  std::shared_ptr<detail::thread_pool> threads_;
   detail::engine_ptr engine_;
 };
 

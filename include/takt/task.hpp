@@ -1,8 +1,8 @@
 #pragma once
 
-#include <takt/detail/async_entry.hpp>
-#include <takt/detail/result_slot.hpp>
-#include <takt/detail/task_base.hpp>
+#include <takt/detail/ops/timed_op.hpp>
+#include <takt/detail/task/basic_task.hpp>
+#include <takt/detail/task/result_slot.hpp>
 
 #include <boost/asio/async_result.hpp>
 
@@ -17,7 +17,7 @@ namespace takt {
 namespace detail {
 
 template <class R>
-result_slot<R>& result_of(task_base& task) {
+result_slot<R>& result_of(basic_task& task) {
   if (std::exception_ptr error = task.read_error())
     std::rethrow_exception(std::move(error));
   return *static_cast<result_slot<R>*>(task.result());
@@ -31,10 +31,10 @@ struct wait_signature<void> : std::type_identity<void(std::exception_ptr)> {};
 /// The operation behind `async_wait`. The outcome is read on the handler's executor, so a failure
 /// counts as seen only once it is delivered.
 template <class R>
-class task_waiter : public async_waiter {
+class task_waiter : public wait_op {
 public:
   explicit task_waiter(task_ptr task) noexcept
-      : async_waiter(task->get_engine()), task_(std::move(task)) {
+      : wait_op(task->get_engine()), task_(std::move(task)) {
     task_->expect_read();
   }
   ~task_waiter() override { task_->stop_expecting_read(); }
@@ -72,7 +72,7 @@ struct initiate_wait : initiation {
   template <class Handler>
   void operator()(Handler&& handler, task_ptr task) const {
     const engine_ptr pinned = owner; // The handler may own this object.
-    async_entry::launch<task_waiter<R>>(
+    timed_op::launch<task_waiter<R>>(
         *pinned, std::forward<Handler>(handler), [](auto& op) { op.start(); }, std::move(task));
   }
 };
@@ -80,7 +80,7 @@ struct initiate_wait : initiation {
 /// Lets takt's own layers see inside a handle.
 struct task_access {
   template <class Task>
-  static task_base& of(const Task& handle) {
+  static basic_task& of(const Task& handle) {
     return handle.checked();
   }
 };
@@ -96,7 +96,7 @@ template <class R = void>
 class task {
 public:
   using value_type = R;
-  using executor_type = asio::any_io_executor;
+  using executor_type = boost::asio::any_io_executor;
 
   task() noexcept = default;
   explicit task(detail::task_ptr shared) noexcept : task_(std::move(shared)) {}
@@ -125,24 +125,24 @@ public:
 
   /// Like `wait`, for at most `timeout` of real time. Returns whether the task is done.
   bool wait_for(time_span timeout) const { // NOLINT(modernize-use-nodiscard)
-    if (timeout.or_zero("timeout") == duration{})
+    if (detail::or_zero(timeout, "timeout") == duration{})
       return checked().is_done();
     return checked().wait_until(detail::real_deadline(timeout));
   }
 
   /// Completes with `void(std::exception_ptr, R)`, or `void(std::exception_ptr)` for `task<>`. The
   /// result is copied, or taken if it cannot be. Cancelling the wait leaves the task alone.
-  template <asio::completion_token_for<typename detail::wait_signature<R>::type> Token =
-                asio::default_completion_token_t<executor_type>>
+  template <boost::asio::completion_token_for<typename detail::wait_signature<R>::type> Token =
+                boost::asio::default_completion_token_t<executor_type>>
   auto async_wait(Token&& token = {}) const& { // NOLINT(modernize-use-nodiscard): often void
     static_assert(std::is_void_v<R> || std::default_initializable<R>,
                   "takt: async_wait needs a default-constructible result to pass with an error");
-    return asio::async_initiate<Token, typename detail::wait_signature<R>::type>(
+    return boost::asio::async_initiate<Token, typename detail::wait_signature<R>::type>(
         detail::initiate_wait<R>{{&checked().get_engine()}}, token, detail::task_ptr{&checked()});
   }
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
-  template <class Token = asio::default_completion_token_t<executor_type>>
+  template <class Token = boost::asio::default_completion_token_t<executor_type>>
   auto async_wait(Token&& token = {}) const&& {
     static_assert(!std::is_same_v<Token, Token>,
                   "takt: name the task before calling async_wait on it. GCC 12 destroys a lambda "
@@ -159,7 +159,7 @@ public:
 
   /// Makes the next run due `delay` from now. False for a done task or a running one-shot.
   bool reschedule(time_span delay) const {
-    return task_ && task_->reschedule(delay.or_zero("delay"));
+    return task_ && task_->reschedule(detail::or_zero(delay, "delay"));
   }
 
   /// Brings a one-shot forward, or gives a series one extra run. Calls coalesce.
@@ -184,8 +184,8 @@ public:
   [[nodiscard]] executor_type get_executor() const {
     detail::engine& owner = checked().get_engine();
     const auto lock = owner.lock();
-    if (owner.threads())
-      owner.threads()->executor_handed_out();
+    if (owner.pool())
+      owner.pool()->on_executor_exposed();
     return task_->executor();
   }
 
@@ -195,7 +195,7 @@ public:
 private:
   friend detail::task_access;
 
-  [[nodiscard]] detail::task_base& checked() const {
+  [[nodiscard]] detail::basic_task& checked() const {
     if (!task_)
       throw std::logic_error("takt: the handle has no task");
     return *task_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/support/time_math.hpp>
 #include <takt/time_span.hpp>
 
 #include <chrono>
@@ -21,7 +22,7 @@ public:
   /// Adds a thread, up to `max`, whenever work may wait and all threads are busy, and retires one
   /// that has not been needed for `keep_alive`.
   static threads cached(std::size_t max = 256, time_span keep_alive = std::chrono::seconds{60}) {
-    return {max, keep_alive.not_negative("keep_alive")};
+    return {max, detail::not_negative(keep_alive, "keep_alive")};
   }
 
   [[nodiscard]] std::size_t max() const noexcept { return max_; }

@@ -29,26 +29,7 @@ public:
   /// @throws std::invalid_argument for a NaN, naming `argument`.
   [[nodiscard]] constexpr duration get(const char* argument = "a duration") const {
     if (count_ == not_a_number)
-      refuse(argument, "is not a number");
-    return duration{count_};
-  }
-
-  /// Like `get`, but a negative value is zero.
-  [[nodiscard]] constexpr duration or_zero(const char* argument) const {
-    return get(argument).count() < 0 ? duration::zero() : duration{count_};
-  }
-
-  /// Like `get`, but also throws for a negative value.
-  [[nodiscard]] constexpr duration not_negative(const char* argument) const {
-    if (get(argument).count() < 0)
-      refuse(argument, "must not be negative");
-    return duration{count_};
-  }
-
-  /// Like `get`, but also throws for zero or a negative value.
-  [[nodiscard]] constexpr duration positive(const char* argument) const {
-    if (get(argument).count() <= 0)
-      refuse(argument, "must be positive");
+      throw std::invalid_argument(std::string("takt: ") + argument + " is not a number");
     return duration{count_};
   }
 
@@ -58,10 +39,6 @@ private:
   static constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
   // A NaN is carried to the place that knows the argument's name.
   static constexpr std::int64_t not_a_number = -most - 1;
-
-  [[noreturn]] static void refuse(const char* argument, const char* fault) {
-    throw std::invalid_argument(std::string("takt: ") + argument + ' ' + fault);
-  }
 
   template <class Scale, class Rep>
   static constexpr std::int64_t convert(Rep count) noexcept {
@@ -94,37 +71,4 @@ private:
   std::int64_t count_ = 0;
 };
 
-namespace detail {
-
-/// A deadline that is never reached.
-inline constexpr time_point never = time_point::max();
-
-template <class Clock>
-constexpr std::chrono::time_point<Clock, duration>
-saturating_add(std::chrono::time_point<Clock, duration> time, duration offset) noexcept {
-  using result = std::chrono::time_point<Clock, duration>;
-  if (offset > duration::zero() && time > result::max() - offset)
-    return result::max();
-  if (offset < duration::zero() && time < result::min() - offset)
-    return result::min();
-  return time + offset;
-}
-
-/// How long from `now` until `time`: zero if it has passed, and saturating.
-template <class Clock>
-constexpr duration time_until(std::chrono::time_point<Clock, duration> time,
-                              std::chrono::time_point<Clock, duration> now) noexcept {
-  if (time <= now)
-    return duration::zero();
-  return time > saturating_add(now, duration::max()) ? duration::max() : time - now;
-}
-
-/// `time` in takt's units, rounded up and saturated.
-template <class Clock, class Duration>
-constexpr std::chrono::time_point<Clock, duration>
-to_time_point(std::chrono::time_point<Clock, Duration> time) {
-  return std::chrono::time_point<Clock, duration>{time_span{time.time_since_epoch()}.get("time")};
-}
-
-} // namespace detail
 } // namespace takt

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <takt/detail/engine.hpp>
-#include <takt/detail/engine_index.hpp>
+#include <takt/detail/engine/engine.hpp>
+#include <takt/detail/engine/engine_index.hpp>
 
 #include <boost/asio/io_context.hpp>
 
@@ -19,7 +19,7 @@ namespace takt {
 /// Its wall clock starts at 2000-01-01T00:00:00Z.
 class virtual_time {
 public:
-  explicit virtual_time(asio::io_context& io) : io_(io) {}
+  explicit virtual_time(boost::asio::io_context& io) : io_(io) {}
   virtual_time(const virtual_time&) = delete;
 
   [[nodiscard]] time_point now() const noexcept { return time_->now; }
@@ -29,7 +29,7 @@ public:
   /// starts once a body has spent the clock past that end. Never sleeps.
   /// @throws std::logic_error if another `advance` is in progress.
   void advance(time_span span) {
-    const time_point end = later_by(span.or_zero("span"));
+    const time_point end = later_by(detail::or_zero(span, "span"));
     const advance_scope active{*this, end};
     for (;;) {
       wake_schedulers();
@@ -43,7 +43,7 @@ public:
   }
 
   /// Moves the clock and runs nothing, as if the calling body were slow.
-  void spend(time_span span) { move_to(later_by(span.or_zero("span"))); }
+  void spend(time_span span) { move_to(later_by(detail::or_zero(span, "span"))); }
 
   /// Steps the wall clock alone. As in production, schedulers notice within a minute.
   template <class Duration>
@@ -102,7 +102,7 @@ private:
     for (auto due = engines_->first_after(index::start, end); due.owner;
          due = engines_->first_after(due.key, end)) {
       const auto lock = due.owner->lock();
-      due.owner->watch(now());
+      due.owner->arm_next_wakeup(now());
     }
   }
 
@@ -121,7 +121,7 @@ private:
     }
   }
 
-  asio::io_context& io_;
+  boost::asio::io_context& io_;
   std::shared_ptr<detail::simulated_time> time_ = std::make_shared<detail::simulated_time>();
   std::mutex mutex_;
   std::shared_ptr<index> engines_ = std::make_shared<index>();

@@ -1,4 +1,4 @@
-#include <takt/detail/deadline_queue.hpp>
+#include <takt/detail/wheel/timer_wheel.hpp>
 
 #include <boost/test/unit_test.hpp>
 
@@ -12,14 +12,14 @@
 #include <tuple>
 #include <vector>
 
-BOOST_AUTO_TEST_SUITE(deadline_queue)
+BOOST_AUTO_TEST_SUITE(timer_wheel)
 
 using namespace std::chrono_literals;
 using takt::duration;
 using takt::time_point;
 using takt::detail::never;
 
-struct node : takt::detail::deadline_node {
+struct node : takt::detail::timer_node {
   std::uint64_t arrival = 0;
   bool postponed = false; // Its place among its ties is then unspecified.
 };
@@ -50,8 +50,8 @@ struct model {
 
   void leave(node& item) {
     forget(item);
-    item.leave();
-    queue.note_fall(sorted.size());
+    item.unlink();
+    queue.on_count_decreased(sorted.size());
   }
 
   bool postpone(node& item, time_point deadline, duration slack = {}) {
@@ -73,7 +73,7 @@ struct model {
     expect(item->deadline() == (*sorted.begin())->deadline(), "the earliest comes out first");
     expect(item->postponed || item == *sorted.begin(), "ties come out in order of arrival");
     forget(*item);
-    queue.note_fall(sorted.size());
+    queue.on_count_decreased(sorted.size());
     return item;
   }
 
@@ -82,18 +82,18 @@ struct model {
     while (pop() || queue.advance(now)) {
     }
     expect(sorted.empty() || (*sorted.begin())->deadline() > now, "all that is due comes out");
-    expect(queue.look_ahead().wake > now, "a drained queue asks for no immediate turn");
+    expect(queue.next_expiry().wake > now, "a drained queue asks for no immediate turn");
     return before - sorted.size();
   }
 
   time_point wake() {
-    const auto forecast = queue.look_ahead();
+    const auto expiry = queue.next_expiry();
     expect(queue.empty() == sorted.empty(), "empty() is exact");
     if (!sorted.empty()) {
-      expect(forecast.earliest <= (*sorted.begin())->deadline(), "earliest is a lower bound");
-      expect(forecast.wake <= *limits.begin(), "the wake is within every node's limit");
+      expect(expiry.earliest <= (*sorted.begin())->deadline(), "earliest is a lower bound");
+      expect(expiry.wake <= *limits.begin(), "the wake is within every node's limit");
     }
-    return forecast.wake;
+    return expiry.wake;
   }
 
   // Sleeps from wake to wake as the engine does, until only `never` is left. Counts the wakes.
@@ -165,7 +165,7 @@ struct model {
     limits.erase(limits.find(item.limit()));
   }
 
-  takt::detail::deadline_queue queue;
+  takt::detail::timer_wheel queue;
   std::vector<node> nodes;
   std::set<node*, in_model_order> sorted;
   std::multiset<time_point> limits;
@@ -265,23 +265,24 @@ BOOST_AUTO_TEST_CASE(nodes_that_keep_joining_a_due_tick_go_behind_their_ties) {
 }
 
 BOOST_AUTO_TEST_CASE(every_slot_of_the_wheel_can_be_in_use_at_once_and_then_again) {
-  using takt::detail::wheel;
-  const auto slots = std::make_unique<wheel>();
-  std::vector<node> nodes(wheel::level_count * wheel::ring_size);
+  using takt::detail::slot_table;
+  const auto slots = std::make_unique<slot_table>();
+  std::vector<node> nodes(slot_table::level_count * slot_table::slots_per_level);
   const auto place_of = [](std::size_t i) {
-    return wheel::place{static_cast<unsigned>(i / wheel::ring_size), i % wheel::ring_size};
+    return slot_table::slot_id{static_cast<unsigned>(i / slot_table::slots_per_level),
+                               i % slot_table::slots_per_level};
   };
   for (int round = 0; round < 2; ++round) {
     for (std::size_t i = 0; i < nodes.size(); ++i)
-      slots->renew(place_of(i)).nodes.push_back(nodes[i]);
-    BOOST_TEST(slots->height() == wheel::level_count);
+      slots->create_slot(place_of(i)).nodes.push_back(nodes[i]);
+    BOOST_TEST(slots->used_levels() == slot_table::level_count);
     std::size_t intact = 0;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       intact += &(*slots)[place_of(i)].nodes.front() == &nodes[i] ? 1U : 0U;
-      slots->vacate(place_of(i));
+      slots->free_slot(place_of(i));
     }
     BOOST_TEST(intact == nodes.size());
-    BOOST_TEST(slots->height() == 0U);
+    BOOST_TEST(slots->used_levels() == 0U);
   }
 }
 
@@ -388,9 +389,9 @@ BOOST_AUTO_TEST_CASE(for_each_visits_every_node_once_and_may_take_it_out) {
     if (!item.is_linked())
       m.insert(item, m.some_deadline(50));
   std::size_t visits = 0;
-  m.queue.for_each([&](takt::detail::deadline_node& item) {
+  m.queue.for_each([&](takt::detail::timer_node& item) {
     ++visits;
-    item.leave();
+    item.unlink();
   });
   BOOST_TEST(visits == m.nodes.size());
   BOOST_TEST(m.queue.empty());
@@ -402,7 +403,7 @@ BOOST_AUTO_TEST_CASE(a_shared_wake_leaves_time_for_its_backlog_before_a_tight_de
     m.insert(m.nodes[i], m.now + 1ms + duration{i}, 1ms);
   const time_point tight = m.now + 1900us;
   m.insert(m.nodes[0], tight);
-  const auto next = m.queue.look_ahead();
+  const auto next = m.queue.next_expiry();
   BOOST_TEST((next.earliest == m.now + 1ms + 1ns));
   BOOST_TEST((next.wake < tight - 100us));
 }

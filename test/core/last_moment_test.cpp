@@ -3,7 +3,7 @@
 
 #include "core_support.hpp"
 
-#include <takt/detail/deadline_queue.hpp>
+#include <takt/detail/wheel/timer_wheel.hpp>
 
 #include <boost/asio/strand.hpp>
 
@@ -103,21 +103,21 @@ BOOST_AUTO_TEST_CASE(a_batch_cancels_what_waits_before_it_frees_a_thread) {
 
 BOOST_AUTO_TEST_CASE(a_node_filed_out_of_order_keeps_its_wake_when_the_one_ahead_leaves) {
   const takt::time_point now{takt::duration{1 << 20}}; // The start of a tick.
-  takt::detail::deadline_queue queue;
-  takt::detail::deadline_node leaver;
-  takt::detail::deadline_node stray;
-  takt::detail::deadline_node latest;
+  takt::detail::timer_wheel queue;
+  takt::detail::timer_node leaver;
+  takt::detail::timer_node stray;
+  takt::detail::timer_node latest;
   leaver.set_deadline(now + 2us);
   stray.set_deadline(now + 1us);
   latest.set_deadline(now + 3us);
   queue.insert(leaver, now);
   queue.advance(now);
   queue.insert(stray, now);
-  leaver.leave();
+  leaver.unlink();
   queue.insert(latest, now);
-  BOOST_CHECK(queue.look_ahead().wake == now + 1us);
-  stray.leave();
-  latest.leave();
+  BOOST_CHECK(queue.next_expiry().wake == now + 1us);
+  stray.unlink();
+  latest.unlink();
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,4 +1,4 @@
-#include <takt/detail/lateness_histogram.hpp>
+#include <takt/detail/engine/lateness_histogram.hpp>
 
 #include <boost/test/unit_test.hpp>
 

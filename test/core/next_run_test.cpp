@@ -1,4 +1,4 @@
-#include <takt/detail/next_run.hpp>
+#include <takt/detail/task/next_run.hpp>
 
 #include <boost/test/unit_test.hpp>
 
@@ -15,15 +15,15 @@ using takt::duration;
 using takt::missed_runs;
 using takt::detail::after_pause;
 using takt::detail::backoff_sequence;
-using takt::detail::on_grid;
-using takt::detail::random_durations;
+using takt::detail::jitter_source;
+using takt::detail::next_fixed_rate_run;
 
 constexpr takt::time_point point{1h};
 
 BOOST_AUTO_TEST_CASE(a_point_that_has_not_passed_stands_under_every_policy) {
   for (const auto policy : {missed_runs::catch_up, missed_runs::skip, missed_runs::shift}) {
     for (const auto now : {point - 1s, point}) {
-      const auto next = on_grid(point, 10s, policy, now);
+      const auto next = next_fixed_rate_run(point, 10s, policy, now);
       BOOST_CHECK(next.due == point);
       BOOST_CHECK(next.wait == 10s);
       BOOST_TEST(next.missed == 0U);
@@ -32,8 +32,8 @@ BOOST_AUTO_TEST_CASE(a_point_that_has_not_passed_stands_under_every_policy) {
 }
 
 BOOST_AUTO_TEST_CASE(catch_up_keeps_a_passed_point_and_shift_moves_it_to_now) {
-  BOOST_CHECK(on_grid(point, 10s, missed_runs::catch_up, point + 35s).due == point);
-  BOOST_CHECK(on_grid(point, 10s, missed_runs::shift, point + 35s).due == point + 35s);
+  BOOST_CHECK(next_fixed_rate_run(point, 10s, missed_runs::catch_up, point + 35s).due == point);
+  BOOST_CHECK(next_fixed_rate_run(point, 10s, missed_runs::shift, point + 35s).due == point + 35s);
 }
 
 BOOST_AUTO_TEST_CASE(skip_agrees_with_walking_the_grid) {
@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(skip_agrees_with_walking_the_grid) {
       std::uint64_t missed = 0;
       for (; due < now; due += period)
         ++missed;
-      const auto next = on_grid(point, period, missed_runs::skip, now);
+      const auto next = next_fixed_rate_run(point, period, missed_runs::skip, now);
       BOOST_CHECK(next.due == due);
       BOOST_TEST(next.missed == missed);
     }
@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(skip_agrees_with_walking_the_grid) {
 }
 
 BOOST_AUTO_TEST_CASE(skip_saturates_for_a_huge_period) {
-  BOOST_CHECK(on_grid(point, duration::max(), missed_runs::skip, point + 1s).due ==
+  BOOST_CHECK(next_fixed_rate_run(point, duration::max(), missed_runs::skip, point + 1s).due ==
               takt::detail::never);
 }
 
@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(a_pause_leaves_the_last_passed_point_and_counts_the_others)
 }
 
 BOOST_AUTO_TEST_CASE(random_durations_cover_their_range_with_both_ends) {
-  random_durations random{1};
+  jitter_source random{1};
   std::set<duration> seen;
   for (int draw = 0; draw < 200; ++draw)
     seen.insert(random.up_to(3ns));
@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(random_durations_cover_their_range_with_both_ends) {
 
 BOOST_AUTO_TEST_CASE(backoff_draws_from_the_upper_half_of_a_doubling_ceiling) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    random_durations random{seed};
+    jitter_source random{seed};
     backoff_sequence waits{{.first = 1s, .max = 5s, .attempts = 6}};
     for (const duration ceiling : {1s, 2s, 4s, 5s, 5s}) {
       BOOST_REQUIRE(!waits.exhausted());
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(backoff_draws_from_the_upper_half_of_a_doubling_ceiling) {
 }
 
 BOOST_AUTO_TEST_CASE(backoff_never_overflows_or_starts_above_its_maximum) {
-  random_durations random{1};
+  jitter_source random{1};
   backoff_sequence unbounded{{.first = 1s, .max = std::chrono::hours::max(), .attempts = 100}};
   duration shortest = duration::max();
   while (!unbounded.exhausted())

@@ -2,7 +2,7 @@
 
 #include "core_support.hpp"
 
-#include <takt/detail/task_memory.hpp>
+#include <takt/detail/engine/task_allocator.hpp>
 
 #include <algorithm>
 #include <array>
@@ -19,10 +19,10 @@
 BOOST_AUTO_TEST_SUITE(memory_of_tasks)
 
 using namespace core_support;
-using takt::detail::block_pool;
-using takt::detail::task_memory;
+using takt::detail::slab_pool;
+using takt::detail::task_allocator;
 
-constexpr std::size_t threshold = task_memory::pool_threshold;
+constexpr std::size_t threshold = task_allocator::pool_threshold;
 
 std::uintptr_t address_of(const void* object) {
   return reinterpret_cast<std::uintptr_t>(object);
@@ -58,7 +58,7 @@ struct probe {
 template <std::size_t Size>
 using bytes = std::array<std::byte, Size>;
 
-bool pools(task_memory& memory) {
+bool pools(task_allocator& memory) {
   const auto first = memory.allocate<bytes<56>>(); // This may be the one that was kept back.
   const auto second = memory.allocate<bytes<56>>();
   memory.deallocate<bytes<56>>(second);
@@ -67,22 +67,22 @@ bool pools(task_memory& memory) {
 }
 
 BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) {
-  task_memory memory;
-  memory.note_rise(threshold - 1);
+  task_allocator memory;
+  memory.on_count_increased(threshold - 1);
   BOOST_TEST(!pools(memory));
-  memory.note_rise(threshold);
+  memory.on_count_increased(threshold);
   BOOST_TEST(pools(memory));
-  memory.note_fall(threshold / 2 + 1);
+  memory.on_count_decreased(threshold / 2 + 1);
   BOOST_TEST(pools(memory));
-  memory.note_fall(threshold / 2);
+  memory.on_count_decreased(threshold / 2);
   const auto block = memory.allocate<bytes<56>>();
   BOOST_TEST(!block.is_pooled); // No block that was kept back holds on to a slab.
   memory.deallocate<bytes<56>>(block);
 }
 
 BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size) {
-  task_memory memory;
-  memory.note_rise(threshold);
+  task_allocator memory;
+  memory.on_count_increased(threshold);
   const auto small = memory.allocate<bytes<56>>();
   memory.deallocate<bytes<56>>(small);
   const auto again = memory.allocate<bytes<56>>();
@@ -111,12 +111,12 @@ BOOST_FIXTURE_TEST_CASE(captures_get_the_alignment_that_they_ask_for, fixture) {
 }
 
 BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_back) {
-  block_pool pool;
+  slab_pool pool;
   std::vector<void*> blocks(40'000); // More than one slab.
   for (void*& block : blocks)
-    block = std::memset(pool.allocate(), 0xff, block_pool::block_size);
+    block = std::memset(pool.allocate(), 0xff, slab_pool::block_size);
   BOOST_TEST(std::ranges::all_of(
-      blocks, [](void* block) { return address_of(block) % block_pool::block_size == 0; }));
+      blocks, [](void* block) { return address_of(block) % slab_pool::block_size == 0; }));
 
   pool.deallocate(blocks[7]);
   BOOST_TEST(pool.allocate() == blocks[7]);
@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_
 }
 
 BOOST_AUTO_TEST_CASE(an_emptied_slab_is_carved_again_from_its_start) {
-  block_pool pool;
+  slab_pool pool;
   pool.set_in_use(true);
   void* const first = pool.allocate();
   void* const second = pool.allocate();
@@ -155,7 +155,7 @@ bool is_resident(void* page) {
 BOOST_AUTO_TEST_CASE(survivors_keep_their_contents_and_little_more_than_their_own_pages) {
   constexpr std::size_t slabs = 3;
   for (const std::size_t stride : {50U, 300U, 5000U, 40'000U}) {
-    block_pool pool;
+    slab_pool pool;
     pool.set_in_use(stride % 200 == 0);
     std::vector<void*> survivors;
     std::set<void*> pages;

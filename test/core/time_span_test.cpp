@@ -1,3 +1,4 @@
+#include <takt/detail/support/time_math.hpp>
 #include <takt/time_span.hpp>
 
 #include <boost/test/unit_test.hpp>
@@ -64,18 +65,20 @@ BOOST_AUTO_TEST_CASE(a_nan_is_refused_under_the_name_of_its_argument) {
   const auto names_it = [](const std::invalid_argument& error) {
     return std::string_view{error.what()} == "takt: period is not a number";
   };
-  for (const auto read :
-       {&time_span::get, &time_span::or_zero, &time_span::not_negative, &time_span::positive})
-    BOOST_CHECK_EXCEPTION((nan.*read)("period"), std::invalid_argument, names_it);
+  BOOST_CHECK_EXCEPTION((void)nan.get("period"), std::invalid_argument, names_it);
+  using namespace takt::detail;
+  for (const auto read : {&or_zero, &not_negative, &positive})
+    BOOST_CHECK_EXCEPTION(read(nan, "period"), std::invalid_argument, names_it);
 }
 
 BOOST_AUTO_TEST_CASE(each_reading_has_its_own_rule_at_zero) {
-  BOOST_TEST(time_span{-1ns}.or_zero("delay").count() == 0);
-  BOOST_TEST(time_span{1ns}.or_zero("delay").count() == 1);
-  BOOST_TEST(time_span{0ns}.not_negative("jitter").count() == 0);
-  BOOST_CHECK_THROW((void)time_span{-1ns}.not_negative("jitter"), std::invalid_argument);
-  BOOST_TEST(time_span{1ns}.positive("period").count() == 1);
-  BOOST_CHECK_THROW((void)time_span{0ns}.positive("period"), std::invalid_argument);
+  BOOST_TEST(takt::detail::or_zero(time_span{-1ns}, "delay").count() == 0);
+  BOOST_TEST(takt::detail::or_zero(time_span{1ns}, "delay").count() == 1);
+  BOOST_TEST(takt::detail::not_negative(time_span{0ns}, "jitter").count() == 0);
+  BOOST_CHECK_THROW((void)takt::detail::not_negative(time_span{-1ns}, "jitter"),
+                    std::invalid_argument);
+  BOOST_TEST(takt::detail::positive(time_span{1ns}, "period").count() == 1);
+  BOOST_CHECK_THROW((void)takt::detail::positive(time_span{0ns}, "period"), std::invalid_argument);
 }
 
 BOOST_AUTO_TEST_CASE(time_arithmetic_saturates) {

@@ -18,8 +18,8 @@
 
 namespace boost::asio {}
 
-namespace takt {
+namespace takt::detail {
 namespace asio = boost::asio;
-} // namespace takt
+} // namespace takt::detail
 
 #endif

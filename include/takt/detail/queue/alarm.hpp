@@ -1,7 +1,7 @@
 #pragma once
 
 #include <takt/detail/config.hpp>
-#include <takt/time_span.hpp>
+#include <takt/detail/support/time_math.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/steady_timer.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/operation.hpp>
+#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/queue/monitor.hpp>
 
 #include <boost/asio/any_io_executor.hpp>

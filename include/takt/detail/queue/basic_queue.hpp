@@ -1,12 +1,12 @@
 #pragma once
 
 #include <takt/closed_error.hpp>
-#include <takt/detail/clamped_count.hpp>
+#include <takt/count_limit.hpp>
 #include <takt/detail/queue/async_calls.hpp>
 #include <takt/detail/queue/entry.hpp>
 #include <takt/detail/queue/monitor.hpp>
+#include <takt/detail/support/time_math.hpp>
 #include <takt/errors.hpp>
-#include <takt/time_span.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/async_result.hpp>
@@ -101,7 +101,7 @@ public:
   /// Like `take`, but returns nothing after `timeout`, or once the queue is closed and empty.
   [[nodiscard]] std::optional<value_type> poll_for(time_span timeout,
                                                    const std::stop_token& stop = {}) {
-    const duration limit = timeout.or_zero("timeout");
+    const duration limit = or_zero(timeout, "timeout");
     guard held = lock_unless(stop);
     if (!await_head(held, limit, stop))
       return std::nullopt;
@@ -153,13 +153,13 @@ public:
   /// Moves what could be taken now, up to `most` elements, to the end of `target`, and returns the
   /// count. A negative `most` is zero. If `target` throws, what it has not received goes back.
   template <container_for<value_type> Container>
-  size_type drain_to(Container& target, clamped_count most = unbounded) {
+  size_type drain_to(Container& target, count_limit most = unbounded) {
     return drain(most,
                  [&target](value_type& value) { target.insert(target.end(), std::move(value)); });
   }
 
   template <std::output_iterator<value_type> Iterator>
-  size_type drain_to(Iterator target, clamped_count most = unbounded) {
+  size_type drain_to(Iterator target, count_limit most = unbounded) {
     return drain(most, [&target](value_type& value) { *target++ = std::move(value); });
   }
 

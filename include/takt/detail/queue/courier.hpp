@@ -1,7 +1,7 @@
 #pragma once
 
-#include <takt/detail/context_watch.hpp>
-#include <takt/detail/operation.hpp>
+#include <takt/detail/exec/context_shutdown.hpp>
+#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/queue/waiting_line.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
@@ -24,7 +24,7 @@ public:
   template <class Group, class Listener>
   void open(asio::any_io_executor executor, const std::shared_ptr<Listener>& listener) {
     context_ = &context_of(executor);
-    if (watched_.watch<Group>(*context_, listener))
+    if (watched_.subscribe<Group>(*context_, listener))
       executor_ = std::move(executor);
   }
 
@@ -43,7 +43,7 @@ public:
     asio::execution_context* const context = call.handler_context();
     if (!context || context == context_)
       return;
-    if (!watched_.watch(*context, listener))
+    if (!watched_.subscribe(*context, listener))
       throw std::logic_error("takt: the context of the handler's executor is being destroyed");
     has_guests_ = true;
   }
@@ -139,7 +139,7 @@ private:
   asio::any_io_executor executor_;
   asio::any_io_executor work_;
   asio::execution_context* context_ = nullptr;
-  watched_contexts watched_;
+  shutdown_subscriptions watched_;
   list_of<async_waiter> unsent_;
   // The calls that are in line or unsent, and whose handlers run on another context.
   boost::intrusive::multiset<async_waiter,

@@ -2,7 +2,7 @@
 
 #include <takt/detail/queue/entry.hpp>
 #include <takt/detail/queue/heap_view.hpp>
-#include <takt/time_span.hpp>
+#include <takt/detail/support/time_math.hpp>
 
 #include <boost/assert.hpp>
 

@@ -9,13 +9,13 @@
 //   a closed queue is not exhausted while there is one.
 
 #include <takt/closed_error.hpp>
-#include <takt/detail/brief_mutex.hpp>
-#include <takt/detail/context_watch.hpp>
+#include <takt/detail/exec/context_shutdown.hpp>
 #include <takt/detail/queue/courier.hpp>
 #include <takt/detail/queue/lending_store.hpp>
 #include <takt/detail/queue/waiting_line.hpp>
+#include <takt/detail/support/adaptive_mutex.hpp>
+#include <takt/detail/support/time_math.hpp>
 #include <takt/errors.hpp>
-#include <takt/time_span.hpp>
 
 #include <boost/asio/error.hpp>
 
@@ -61,7 +61,7 @@ struct async_putter : async_waiter {
 };
 
 template <class Store, class Alarm>
-class monitor final : public context_listener,
+class monitor final : public shutdown_listener,
                       public std::enable_shared_from_this<monitor<Store, Alarm>> {
 public:
   using store_type = Store;
@@ -70,7 +70,7 @@ public:
   /// Holds the lock. Every other public member needs it, unless it says otherwise.
   using guard = std::unique_lock<monitor>;
 
-  explicit monitor(std::size_t limit) noexcept : context_listener(this), capacity(limit) {}
+  explicit monitor(std::size_t limit) noexcept : shutdown_listener(this), capacity(limit) {}
 
   void open(asio::any_io_executor executor) {
     alarm_.open(executor);
@@ -173,7 +173,7 @@ public:
   bool abandoned = false;
 
 private:
-  friend context_listener;
+  friend shutdown_listener;
 
   struct place_in_line {
     explicit place_in_line(waiting_line& joined) noexcept : line(joined) { line.join(self); }
@@ -197,7 +197,7 @@ private:
     unsettled_ = true;
     held.unlock();
     try {
-      spin_history& spinning = place.line.spinning;
+      spin_heuristic& spinning = place.line.spinning;
       spinning.record(place.self.sleep(spinning.worth_trying(), stop));
     } catch (...) {
       come_back();
@@ -280,7 +280,7 @@ private:
     mail.close();
   }
 
-  void context_closing(asio::execution_context& context) noexcept {
+  void on_context_shutdown(asio::execution_context& context) noexcept {
     list_of<async_waiter> doomed;
     guard held{*this};
     mail.forget(context, doomed);
@@ -295,7 +295,7 @@ private:
   }
 
   bool unsettled_ = false; // Letting go of the lock may have waiters to see to.
-  brief_mutex mutex_;
+  adaptive_mutex mutex_;
   [[no_unique_address]] Alarm alarm_;
 };
 

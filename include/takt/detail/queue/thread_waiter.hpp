@@ -1,8 +1,8 @@
 #pragma once
 
-#include <takt/detail/intrusive_list.hpp>
-#include <takt/detail/spin.hpp>
-#include <takt/time_span.hpp>
+#include <takt/detail/support/intrusive_list.hpp>
+#include <takt/detail/support/spin.hpp>
+#include <takt/detail/support/time_math.hpp>
 
 #include <atomic>
 #include <chrono>

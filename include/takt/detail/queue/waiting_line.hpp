@@ -1,9 +1,9 @@
 #pragma once
 
-#include <takt/detail/intrusive_list.hpp>
-#include <takt/detail/operation.hpp>
+#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/queue/thread_waiter.hpp>
-#include <takt/detail/spin.hpp>
+#include <takt/detail/support/intrusive_list.hpp>
+#include <takt/detail/support/spin.hpp>
 
 #include <boost/intrusive/set_hook.hpp>
 #include <boost/system/error_code.hpp>
@@ -44,7 +44,7 @@ class waiting_line {
 public:
   list_of<thread_waiter> threads;
   list_of<async_waiter> calls;
-  spin_history spinning;
+  spin_heuristic spinning;
 
   [[nodiscard]] bool empty() const noexcept { return threads.empty() && calls.empty(); }
 

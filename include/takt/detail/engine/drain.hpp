@@ -1,0 +1,81 @@
+#pragma once
+
+// The graceful shutdown of `async_shutdown`. Guarantee 13 has the rules.
+
+#include <takt/detail/engine/engine.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace takt::detail {
+
+/// Ends the series once no work is in flight, and shuts the engine down once they have ended.
+///
+/// Work ends in places that cannot release the lock, so each step is taken from the deadline queue.
+/// That also puts it behind the one-shots that are already due. Members need the lock.
+class drain final : public drain_listener {
+public:
+  explicit drain(engine& owner) noexcept : engine_(owner) {}
+
+  /// May release the lock. If it throws, nothing has changed.
+  static void begin(engine& owner, engine_lock& lock) {
+    if (owner.is_draining() || owner.current_mode() == engine::mode::stopped)
+      return;
+    if (!owner.drain)
+      owner.drain = std::make_unique<drain>(owner);
+    auto& self = static_cast<drain&>(*owner.drain);
+    owner.start_draining();
+    owner.notify_all(lock, broadcast_kind::drain_began);
+    if (owner.may_have_work_in_flight())
+      self.on_progress();
+    else
+      self.step(lock);
+  }
+
+  void on_accepted(bool is_series) noexcept override {
+    has_live_series_ |= is_series;
+    if (timer_node::is_linked() && !is_series)
+      enqueue();
+    else
+      on_progress();
+  }
+
+  void on_progress() noexcept override {
+    if (timer_node::is_linked() || engine_.has_work_in_flight())
+      return;
+    engine_.work_started();
+    enqueue();
+  }
+
+  void expire(poll_pass& current) override {
+    engine_.ensure_backup_wakeup(current, false);
+    const blocking_region busy{engine_.pool()}; // The destructors of captures are user code.
+    step(current.lock);
+    current.now = engine_.clock().now();
+    engine_.work_finished();
+  }
+
+private:
+  [[nodiscard]] bool is_quiet() const noexcept {
+    return engine_.is_draining() && !engine_.has_work_in_flight();
+  }
+
+  void enqueue() noexcept {
+    const time_point now = engine_.clock().now();
+    unlink();
+    set_deadline(now);
+    engine_.enqueue(*this, now);
+  }
+
+  void step(engine_lock& lock) noexcept {
+    if (is_quiet() && std::exchange(has_live_series_, false))
+      engine_.notify_all(lock, broadcast_kind::drain_quiet);
+    if (is_quiet() && !engine_.counts.has_series())
+      engine_.shut_down(lock, broadcast_kind::shutdown);
+  }
+
+  engine& engine_;
+  bool has_live_series_ = true; // Whether any series has yet to be told to end.
+};
+
+} // namespace takt::detail

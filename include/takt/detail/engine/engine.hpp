@@ -1,0 +1,374 @@
+#pragma once
+
+#include <takt/detail/engine/context_users.hpp>
+#include <takt/detail/engine/counters.hpp>
+#include <takt/detail/engine/hooks.hpp>
+#include <takt/detail/engine/task_allocator.hpp>
+#include <takt/detail/engine/timer_driver.hpp>
+#include <takt/detail/exec/context_shutdown.hpp>
+#include <takt/detail/exec/executor_traits.hpp>
+#include <takt/detail/exec/handler_operation.hpp>
+#include <takt/detail/task/next_run.hpp>
+#include <takt/errors.hpp>
+#include <takt/options.hpp>
+
+#include <boost/intrusive/set.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+namespace takt::detail {
+
+class engine;
+using engine_ptr = boost::intrusive_ptr<engine>;
+
+/// What a scheduler, its tasks and its handlers share: the dispatcher, plus admission, waiters,
+/// shutdown and the ties to execution contexts.
+///
+/// Unless a comment says otherwise, members need the lock. See entry.hpp for the rules.
+class engine final : public timer_driver, public shutdown_listener {
+public:
+  /// Only ever moves forward.
+  enum class mode : std::uint8_t { open, shut_down, stopped };
+
+  /// Needs no lock.
+  static engine_ptr create(asio::any_io_executor executor, clock_source clock,
+                           scheduler_options options) {
+    if (!executor)
+      throw std::invalid_argument("takt: executor is empty");
+    if (options.max_pending == std::size_t{0})
+      throw std::invalid_argument("takt: max_pending must be at least 1");
+    const auto self =
+        make_opaque_shared(new engine(std::move(executor), std::move(clock), std::move(options)));
+    self->self_ = self;
+    engine_ptr user{self.get()};
+    auto lock = self->lock();
+    if (!self->subscribe_context_shutdown(*self->context_))
+      self->on_own_context_shutdown();
+    return user;
+  }
+
+  /// These need no lock.
+  [[nodiscard]] std::weak_ptr<engine> weak() const noexcept { return self_; }
+  [[nodiscard]] const asio::execution_context* context() const noexcept { return context_; }
+  [[nodiscard]] bool is_on_strand() const noexcept { return on_strand_; }
+  /// Asynchronous operations whose handlers have been neither called nor destroyed.
+  std::atomic<std::size_t> pending_ops{0};
+
+  counters counts;
+  task_allocator memory;
+  jitter_source random;
+  /// Made by the first task that follows the wall clock.
+  std::unique_ptr<timer_entry> wall_clock;
+  /// Made by the first `async_shutdown`.
+  std::unique_ptr<drain_listener> drain;
+
+  /// Null once the scheduler is destroyed.
+  [[nodiscard]] const hooks_ptr& hooks() const noexcept { return hooks_; }
+  [[nodiscard]] bool observes_runs() const noexcept { return observes_runs_ && hooks_; }
+  [[nodiscard]] hooks_ptr take_hooks() noexcept { return std::move(hooks_); }
+
+  /// Takes the lock.
+  void report(const task_info& task, const std::exception_ptr& error) const noexcept {
+    auto held = lock();
+    const hooks_ptr hooks = hooks_;
+    held.unlock();
+    detail::report(hooks, task, error);
+  }
+
+  // Admission and shutdown
+
+  [[nodiscard]] mode current_mode() const noexcept { return mode_; }
+  [[nodiscard]] bool is_terminated() const noexcept {
+    return mode_ != mode::open && counts.pending() == 0;
+  }
+
+  [[nodiscard]] std::optional<rejection> rejection_reason() const noexcept {
+    if (mode_ != mode::open)
+      return rejection::shut_down;
+    return counts.pending() < max_pending_ ? std::nullopt : std::optional{rejection::full};
+  }
+
+  /// Whether a series or a one-shot may wait for a deadline to come.
+  [[nodiscard]] bool may_keep_waiting(bool periodic) const noexcept {
+    return mode_ == mode::open ||
+           (mode_ == mode::shut_down && (periodic ? keep_periodic_ : keep_delayed_));
+  }
+
+  void task_accepted(bool is_series) noexcept {
+    counts.accepted(is_series);
+    memory.on_count_increased(counts.pending());
+    if (is_draining()) [[unlikely]]
+      drain->on_accepted(is_series);
+  }
+
+  BOOST_FORCEINLINE void task_moved(bool is_series, phase from, phase to) noexcept {
+    counts.moved(is_series, from, to);
+    if ((to == phase::queued || to == phase::paused) && is_draining()) [[unlikely]]
+      drain->on_progress();
+  }
+
+  BOOST_FORCEINLINE void task_ended(bool is_series, phase from, task_state outcome) noexcept {
+    counts.ended(is_series, from, outcome);
+    memory.on_count_decreased(counts.pending());
+    if (mode_ != mode::open || is_draining()) [[unlikely]]
+      note_progress();
+    work_finished();
+  }
+
+  void shut_down(engine_lock& lock, broadcast_kind how) noexcept {
+    if (how == broadcast_kind::shutdown && mode_ != mode::open)
+      return wake_if_terminated();
+    if (how == broadcast_kind::shutdown)
+      mode_ = mode::shut_down;
+    else
+      stop();
+    notify_all(lock, how);
+    wake_if_terminated();
+  }
+
+  void notify_all(engine_lock& lock, broadcast_kind what,
+                  const asio::execution_context* closing = nullptr) noexcept {
+    broadcast current{what, clock().now(), closing};
+    for_each_entry([&](timer_entry& item) { item.on_broadcast(current); });
+    run_deferred(current, lock);
+  }
+
+  /// Counts what closing threads must finish first. They stop when the count returns to zero.
+  void add_stop_blocker() noexcept { ++stop_blockers_; }
+  void remove_stop_blocker() noexcept {
+    if (--stop_blockers_ == 0 && pool())
+      pool()->stop();
+  }
+
+  // The graceful shutdown
+
+  /// Needs no lock.
+  [[nodiscard]] bool is_draining() const noexcept { return is_draining_; }
+  void start_draining() noexcept { is_draining_ = true; }
+
+  /// What `async_shutdown` waits for. Its waiters' subject is `&drain`.
+  [[nodiscard]] bool is_drained() const noexcept {
+    return is_terminated() && (mode_ == mode::stopped || operations_in_flight_ == 0);
+  }
+
+  [[nodiscard]] bool has_work_in_flight() const noexcept {
+    return operations_in_flight_ != 0 || counts.has_active_one_shots() ||
+           (keep_delayed_ && counts.has_queued_one_shots());
+  }
+
+  /// Also counts one-shots that may be due, though no turn has reached them.
+  [[nodiscard]] bool may_have_work_in_flight() const noexcept {
+    return has_work_in_flight() || counts.has_queued_one_shots();
+  }
+
+  /// Needs no lock.
+  void operation_began() noexcept { ++operations_in_flight_; }
+
+  /// May take the lock.
+  void operation_ended() noexcept {
+    if (--operations_in_flight_ != 0 || !is_draining())
+      return;
+    const engine_lock held = lock();
+    note_progress();
+  }
+
+  // Waiters
+
+  void add_waiter(waiter& item, const void* key) noexcept {
+    item.key = key;
+    waiters_.insert(item);
+  }
+
+  BOOST_NOINLINE void wake_waiters(const void* key) noexcept {
+    for (auto next = waiters_.lower_bound(key); next != waiters_.end() && next->key == key;) {
+      waiter& item = *next++;
+      item.stop_waiting();
+      item.wake();
+    }
+  }
+
+  /// Whether blocking this thread keeps the engine from taking any further turn.
+  [[nodiscard]] bool blocking_stalls_the_driver() const noexcept {
+    return (pool() && pool()->is_only_this_thread()) ||
+           (on_strand_ && is_inside_strand(executor()));
+  }
+
+  /// Whether blocking this thread keeps some unfinished task from ending.
+  [[nodiscard]] bool blocking_stalls_a_task() const noexcept {
+    return (counts.pending() != 0 && blocking_stalls_the_driver()) ||
+           users.any_registration([](const executor_registration& item) {
+             return item.unfinished != 0 && is_inside_strand(item.executor);
+           });
+  }
+
+  // Contexts
+
+  /// Returns false if `context` is already closing.
+  bool subscribe_context_shutdown(asio::execution_context& context) {
+    return subscriptions_.subscribe(context, self_);
+  }
+
+  context_users users;
+
+  void on_context_shutdown(asio::execution_context& context) noexcept {
+    auto lock = this->lock();
+    subscriptions_.forget(context);
+    if (&context == context_)
+      on_own_context_shutdown();
+    context_users::group leaving = users.extract(context);
+    leaving.registrations.clear_and_dispose([](executor_registration* item) {
+      item->work.reset();
+      item->executor = nullptr;
+    });
+    if (&context == context_) {
+      notify_all(lock, broadcast_kind::context_shutdown, &context);
+    } else {
+      broadcast current{broadcast_kind::context_shutdown, clock().now(), &context};
+      for (timer_entry* const item : leaving.entries)
+        item->on_broadcast(current);
+      run_deferred(current, lock);
+    }
+    on_pass_finished(lock);
+  }
+
+  // Lazy removal
+
+  /// Whether `defer_unlink` pays, because the neighbours of a queued entry are unlikely to be in
+  /// cache.
+  [[nodiscard]] bool should_defer_unlink() const noexcept { return counts.pending() > 8192; }
+
+  /// Leaves a finished entry in the queue until the next one is buried or a turn ends, and loads
+  /// its neighbours meanwhile. Returns the one before, whose reference is to be dropped unlocked.
+  [[nodiscard]] entry_ref defer_unlink(entry_ref item) noexcept {
+    if (item)
+      item->prefetch_neighbours();
+    if (deferred_unlink_)
+      deferred_unlink_->unlink();
+    return std::exchange(deferred_unlink_, std::move(item));
+  }
+
+private:
+  struct key_of {
+    using type = const void*;
+    type operator()(const waiter& item) const noexcept { return item.key; }
+  };
+
+  engine(asio::any_io_executor executor, clock_source clock, scheduler_options options)
+      : timer_driver(std::move(executor), std::move(clock),
+                     not_negative(options.max_slack, "max_slack")),
+        shutdown_listener(this),
+        random(this->clock().is_simulated() ? 0 : entropy()),
+        max_pending_(options.max_pending.value_or(std::numeric_limits<std::size_t>::max())),
+        keep_delayed_(options.run_delayed_after_shutdown),
+        keep_periodic_(options.run_periodic_after_shutdown),
+        observes_runs_(options.before_run || options.after_run),
+        on_strand_(is_strand(this->executor())),
+        context_(&context_of(this->executor())),
+        hooks_(std::make_shared<const scheduler_options>(std::move(options))) {}
+
+  // Jitter needs only to differ between schedulers, and `std::random_device` is slow to make.
+  [[nodiscard]] std::uint64_t entropy() const noexcept {
+    return static_cast<std::uint64_t>(clock().wall_now().time_since_epoch().count()) ^
+           reinterpret_cast<std::uintptr_t>(this) << 16;
+  }
+
+  // A second subscription, so as to be told before the timer's service closes.
+  bool subscribe_timer_shutdown() override {
+    return timer_subscription_.subscribe<engine>(*context_, self_);
+  }
+
+  void stop() noexcept {
+    mode_ = mode::stopped;
+    is_draining_ = false;
+  }
+
+  void wake_if_terminated() noexcept {
+    if (!is_terminated())
+      return;
+    wake_waiters(this);
+    if (is_drained()) {
+      is_draining_ = false;
+      wake_waiters(&drain);
+    }
+  }
+
+  BOOST_NOINLINE void note_progress() noexcept {
+    wake_if_terminated();
+    if (is_draining())
+      drain->on_progress();
+  }
+
+  void on_own_context_shutdown() noexcept {
+    stop();
+    release_executor();
+    wake_if_terminated();
+  }
+
+  // The timer goes under the lock, as its context may be closing on another thread.
+  void on_last_release() noexcept override {
+    const std::shared_ptr<engine> self = std::move(self_);
+    const auto lock = this->lock();
+    release_executor();
+  }
+
+  void on_pass_finished(engine_lock& lock) noexcept override {
+    memory.on_pass_finished(counts.pending(), [this] { return is_pass_near(); });
+    if (entry_ref last = defer_unlink(entry_ref{nullptr, nullptr})) {
+      lock.unlock();
+      last.reset();
+      lock.lock();
+    }
+  }
+
+  mode mode_ = mode::open;
+  std::atomic<bool> is_draining_{false};
+  std::atomic<std::size_t> operations_in_flight_{0};
+  const std::uint64_t max_pending_;
+  const bool keep_delayed_;
+  const bool keep_periodic_;
+  const bool observes_runs_;
+  const bool on_strand_;
+  asio::execution_context* const context_;
+  hooks_ptr hooks_;
+  entry_ref deferred_unlink_{nullptr, nullptr};
+  std::size_t stop_blockers_ = 0;
+  boost::intrusive::multiset<waiter, boost::intrusive::key_of_value<key_of>,
+                             boost::intrusive::constant_time_size<false>>
+      waiters_;
+  shutdown_subscriptions subscriptions_;
+  shutdown_subscriptions timer_subscription_;
+  std::shared_ptr<engine> self_; // Held for the intrusive users; contexts refer to it weakly.
+};
+
+/// Holds back the graceful shutdown for an operation, up to the return of its handler, which may
+/// begin the next one. It must be destroyed without the lock.
+class work_in_flight {
+public:
+  work_in_flight() = default;
+  explicit work_in_flight(engine& owner) noexcept : engine_(&owner) { owner.operation_began(); }
+  work_in_flight(work_in_flight&&) noexcept = default;
+
+  work_in_flight& operator=(work_in_flight other) noexcept {
+    engine_.swap(other.engine_);
+    return *this;
+  }
+
+  ~work_in_flight() {
+    if (engine_)
+      engine_->operation_ended();
+  }
+
+private:
+  engine_ptr engine_;
+};
+
+} // namespace takt::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <takt/detail/engine/engine.hpp>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace takt::detail {
+
+/// The wall clock has been set back.
+struct step_back {
+  /// The earliest time that the clock may have shown since. The step lay between two readings.
+  wall_time_point since;
+  /// Whether it went so far that the old time is taken to have been wrong.
+  bool is_correction;
+};
+
+/// A task that follows the wall clock.
+class wall_follower : public list_hook<wall_follower> {
+public:
+  /// Steady times that stand for wall times are out of date. Called under the lock, which it must
+  /// keep.
+  virtual void on_clock_step(time_point now, const std::optional<step_back>& back) noexcept = 0;
+
+protected:
+  ~wall_follower() = default;
+};
+
+/// Turns wall times into steady ones, for all the tasks of an engine. They share one offset between
+/// the clocks, and so keep their order. It is measured again whenever a task needs it, and once a
+/// minute. Members need the lock.
+class wall_clock final : public timer_entry {
+public:
+  explicit wall_clock(engine& owner) noexcept : engine_(owner) {}
+
+  static wall_clock& of(engine& owner) {
+    if (!owner.wall_clock)
+      owner.wall_clock = std::make_unique<wall_clock>(owner);
+    return static_cast<wall_clock&>(*owner.wall_clock);
+  }
+
+  /// For a task that is new or has a new time, which puts it behind its ties.
+  void add(wall_follower& task, time_point now) noexcept {
+    if (followers_.empty())
+      arm(now);
+    task.unlink();
+    followers_.push_back(task);
+  }
+
+  void remove(wall_follower& task) noexcept {
+    task.unlink();
+    if (followers_.empty())
+      unlink();
+  }
+
+  [[nodiscard]] time_point to_steady(wall_time_point time) const noexcept {
+    return time_point{saturating_add(time, -offset_).time_since_epoch()};
+  }
+
+  /// Reads both clocks, and tells the tasks of a step. `earlier` is any steady time that has
+  /// passed. If `awaited` has come by the offset but not by the wall clock, even a small step
+  /// counts.
+  time_point refresh(time_point earlier,
+                     wall_time_point awaited = wall_time_point::max()) noexcept {
+    const wall_time_point wall_now = engine_.clock().wall_now();
+    const time_point now = engine_.clock().now();
+    const duration least = offset_at(wall_now, now);
+    const duration most = offset_at(wall_now, earlier);
+    const time_point last_reading = std::exchange(last_reading_, now);
+    if (followers_.empty())
+      offset_ = least;
+    else if (least - tolerance > offset_ || most + tolerance < offset_)
+      step_to(least, last_reading);
+    else if (wall_now < awaited && to_steady(awaited) <= now)
+      // The margin keeps clocks that drift apart from moving every task at every deadline.
+      step_to(least - (engine_.clock().is_simulated() ? duration{} : tolerance / 2), last_reading);
+    return now;
+  }
+
+  void expire(poll_pass& current) override {
+    arm(current.now);
+    refresh(engine_.clock().now());
+  }
+
+private:
+  static constexpr duration interval = std::chrono::minutes{1};
+  static constexpr duration tolerance = std::chrono::milliseconds{1};
+  static constexpr duration longest_step = std::chrono::hours{3};
+
+  static duration offset_at(wall_time_point wall_now, time_point now) noexcept {
+    return saturating_add(wall_now, -now.time_since_epoch()).time_since_epoch();
+  }
+
+  void step_to(duration offset, time_point last_reading) noexcept {
+    std::optional<step_back> back;
+    if (offset < offset_) {
+      const wall_time_point reading{last_reading.time_since_epoch()};
+      const wall_time_point since = saturating_add(reading, offset);
+      const duration size = time_until(saturating_add(reading, offset_), since);
+      back = step_back{since, size > longest_step + tolerance};
+    }
+    offset_ = offset;
+    for (wall_follower& task : followers_)
+      task.on_clock_step(last_reading_, back);
+  }
+
+  void arm(time_point now) noexcept {
+    set_deadline(saturating_add(now, interval));
+    engine_.enqueue(*this, now);
+  }
+
+  engine& engine_;
+  list_of<wall_follower> followers_; // In the order in which they got their times.
+  duration offset_{}; // Of the wall clock from the steady one. It errs on the low side.
+  time_point last_reading_;
+};
+
+} // namespace takt::detail

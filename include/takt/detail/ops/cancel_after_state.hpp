@@ -1,0 +1,230 @@
+#pragma once
+
+// The state of one use of `scheduler::cancel_after`.
+
+#include <takt/detail/engine/engine.hpp>
+#include <takt/detail/exec/handler_operation.hpp>
+#include <takt/detail/exec/slot_connection.hpp>
+
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace takt::detail {
+
+/// A hold on an engine, given up on destruction, which takes the lock.
+class scoped_work {
+public:
+  /// `held` may be null.
+  explicit scoped_work(engine_ptr held) noexcept : held_(std::move(held)) {}
+  scoped_work(const scoped_work&) = delete;
+
+  ~scoped_work() {
+    if (!held_)
+      return;
+    const engine_lock lock = held_->lock();
+    held_->work_finished();
+  }
+
+private:
+  engine_ptr held_;
+};
+
+/// Emits terminal cancellation on an operation's executor when its time is up.
+///
+/// It lives in the handler's memory, which must be freed before the upcall. So only the handler and
+/// an emission in progress own it; everything else has a pointer that `end` clears under the lock.
+class cancel_after_state : public timer_entry {
+public:
+  using pointer = boost::intrusive_ptr<cancel_after_state>;
+
+  /// Starts the timeout once the operation has begun, so that no emission races with that.
+  class starter {
+  public:
+    /// Takes the lock. Throws if the timer or a thread to serve it cannot be had.
+    starter(cancel_after_state& timeout, duration delay)
+        : engine_(timeout.engine_),
+          timeout_(&timeout),
+          now_(engine_->clock().now()),
+          delay_(delay) {
+      const engine_lock lock = engine_->lock();
+      engine_->prepare_timer();
+      if (engine_->pool())
+        engine_->pool()->ensure_thread();
+      timeout.starter_ = this;
+    }
+    starter(const starter&) = delete;
+
+    ~starter() {
+      const engine_lock lock = engine_->lock();
+      if (timeout_)
+        timeout_->start(now_, delay_);
+    }
+
+  private:
+    friend cancel_after_state;
+
+    engine_ptr engine_;
+    cancel_after_state* timeout_;
+    time_point now_;
+    duration delay_;
+  };
+
+  /// The function that is posted to emit. It does nothing if the operation is over by then.
+  struct emitter {
+    void operator()() const {
+      if (const pointer timeout = claim())
+        timeout->emit_if_wanted();
+    }
+
+    [[nodiscard]] pointer claim() const noexcept {
+      const engine_lock lock = owner->lock();
+      return *target;
+    }
+
+    engine_ptr owner;
+    std::shared_ptr<cancel_after_state*> target;
+  };
+
+  /// Valid until the operation is over.
+  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
+
+  /// A composed operation asks for the slot at each step. Many forget a cancellation that came
+  /// between two steps, so each step that begins after one gets it again. May take the lock.
+  [[nodiscard]] asio::cancellation_slot slot() noexcept {
+    if (has_emitted_.load(std::memory_order_relaxed)) [[unlikely]] {
+      const engine_lock lock = engine_->lock();
+      if (has_emitted_.exchange(false) && executor_ && !starter_)
+        fire();
+    }
+    return signal_.slot();
+  }
+
+  /// From the handler's own slot.
+  void on_cancellation(asio::cancellation_type type) {
+    const pointer pinned{this}; // The operation may complete inside `emit`.
+    if (!!(type & asio::cancellation_type::terminal))
+      has_emitted_ = true;
+    signal_.emit(type);
+  }
+
+  /// The operation is over. Takes the lock.
+  void finish() noexcept {
+    const engine_lock lock = engine_->lock();
+    end();
+  }
+
+  /// Like `finish`, before an upcall. One inside the engine's context keeps that running anyway, so
+  /// the timer may stay set for the next operation, which saves a lone one two system calls.
+  [[nodiscard]] scoped_work finish_for_upcall() noexcept {
+    const engine_lock lock = engine_->lock();
+    const bool lingers =
+        is_waiting_ && engine_->is_last_work() && is_inside_io_context(engine_->executor());
+    if (lingers)
+      engine_->work_started();
+    end();
+    return scoped_work{lingers ? engine_ : nullptr};
+  }
+
+  void expire(poll_pass& /*current*/) override { fire(); }
+
+  // A scheduler that stops cannot keep the deadline, and must not leave the operation unbounded.
+  void on_broadcast(broadcast& current) noexcept override {
+    if (engine_->current_mode() == engine::mode::stopped)
+      defer(current);
+  }
+
+  void finish_broadcast(const broadcast& /*current*/, engine_lock& /*lock*/) noexcept override {
+    fire();
+  }
+
+  friend void intrusive_ptr_add_ref(cancel_after_state* self) noexcept { ++self->owners_; }
+  friend void intrusive_ptr_release(cancel_after_state* self) noexcept {
+    if (--self->owners_ == 0)
+      self->destroy();
+  }
+
+  slot_connection<cancel_after_state> outer_slot;
+  work_in_flight work;
+
+protected:
+  cancel_after_state(engine& owner, asio::any_io_executor executor) noexcept
+      : work(owner), engine_(&owner), executor_(std::move(executor)) {
+    ++engine_->pending_ops;
+  }
+  ~cancel_after_state() override { --engine_->pending_ops; }
+
+  virtual void destroy() noexcept = 0;
+  /// Gets from `executor()` to where the handler runs, if that is elsewhere. Called unlocked.
+  virtual void forward(emitter last) { last(); }
+
+private:
+  void start(time_point now, duration delay) noexcept {
+    starter_ = nullptr;
+    work_started();
+    set_deadline(saturating_add(now, delay), engine_->slack_for(delay));
+    if (engine_->current_mode() == engine::mode::stopped)
+      fire();
+    else if (engine_->pool() && &context_of(executor_) != engine_->context())
+      engine_->enqueue_timeout(*this, now);
+    else
+      engine_->enqueue(*this, now);
+  }
+
+  void work_started() noexcept {
+    if (!std::exchange(is_waiting_, true))
+      engine_->work_started();
+  }
+
+  void end() noexcept {
+    executor_ = nullptr;
+    if (starter_)
+      std::exchange(starter_, nullptr)->timeout_ = nullptr;
+    if (self_)
+      *self_ = nullptr;
+    stop_waiting();
+  }
+
+  void stop_waiting() noexcept {
+    unlink();
+    if (std::exchange(is_waiting_, false))
+      engine_->work_finished();
+  }
+
+  void fire() noexcept try {
+    if (!self_)
+      self_ = std::make_shared<cancel_after_state*>(this);
+    post_to(executor_, [last = emitter{engine_, self_}] {
+      if (const pointer timeout = last.claim())
+        timeout->forward(last);
+    });
+    stop_waiting();
+  } catch (...) { // Out of memory: the next turn tries again.
+    const time_point now = engine_->clock().now();
+    work_started();
+    unlink();
+    set_deadline(now);
+    engine_->enqueue(*this, now);
+  }
+
+  // A step is never cancelled twice: its I/O object may have been destroyed since the first time.
+  void emit_if_wanted() {
+    if (!has_emitted_.exchange(true))
+      signal_.emit(asio::cancellation_type::terminal);
+  }
+
+  engine_ptr engine_;
+  asio::any_io_executor executor_; // Null once the operation is over.
+  asio::cancellation_signal signal_;
+  starter* starter_ = nullptr;
+  std::shared_ptr<cancel_after_state*> self_; // For emitters that are on their way.
+  std::atomic<std::size_t> owners_{0};
+  std::atomic<bool> has_emitted_{false}; // To the current step.
+  bool is_waiting_ = false;
+};
+
+} // namespace takt::detail

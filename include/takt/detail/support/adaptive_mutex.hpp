@@ -1,0 +1,117 @@
+#pragma once
+
+#include <takt/detail/support/spin.hpp>
+#include <takt/time_span.hpp>
+
+#include <boost/config.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace takt::detail {
+
+/// A mutex for sections of a few nanoseconds. A thread that finds it taken stays away for a while
+/// before it sleeps. That spares both sides a system call, and lets the holder get through a batch
+/// of work while the data is in its cache.
+class adaptive_mutex {
+public:
+  // The previous holder may still be in `unlock_awaited`.
+  ~adaptive_mutex() { const std::lock_guard lock{sleepers_}; }
+
+  BOOST_FORCEINLINE void lock() noexcept {
+    if (!try_lock()) [[unlikely]]
+      lock_contended();
+  }
+
+  BOOST_FORCEINLINE void unlock() noexcept {
+    if (int expected = taken; !state_.compare_exchange_strong(
+            expected, free, std::memory_order_release, std::memory_order_relaxed)) [[unlikely]]
+      unlock_awaited();
+  }
+
+private:
+  static constexpr int free = 0;
+  static constexpr int taken = 1;
+  static constexpr int awaited = 2;
+
+  static constexpr duration shortest_pause{128};
+  static constexpr duration longest_pause{8192};
+
+  BOOST_FORCEINLINE bool try_lock() noexcept {
+    int expected = free;
+    return state_.compare_exchange_strong(expected, taken, std::memory_order_acquire,
+                                          std::memory_order_relaxed);
+  }
+
+  bool try_lock_with_pauses() noexcept {
+    for (duration pause = shortest_pause; pause <= longest_pause; pause *= 2) {
+      spin(pause, [] { return false; });
+      if (state_.load(std::memory_order_relaxed) == free && try_lock())
+        return true;
+    }
+    return false;
+  }
+
+  BOOST_NOINLINE void lock_contended() noexcept {
+    const bool locked = spinning_.worth_trying() && try_lock_with_pauses();
+    spinning_.record(locked);
+    if (locked)
+      return;
+    std::unique_lock lock{sleepers_};
+    released_.wait(lock,
+                   [this] { return state_.exchange(awaited, std::memory_order_acquire) == free; });
+  }
+
+  BOOST_NOINLINE void unlock_awaited() noexcept {
+    const std::lock_guard lock{sleepers_};
+    state_.store(free, std::memory_order_release);
+    released_.notify_one();
+  }
+
+  std::atomic<int> state_{free};
+  spin_heuristic spinning_;
+  std::mutex sleepers_;
+  std::condition_variable released_;
+};
+
+/// A `std::unique_lock` without its checks, which keep compilers from inlining it.
+class engine_lock {
+public:
+  BOOST_FORCEINLINE explicit engine_lock(adaptive_mutex& mutex) noexcept : mutex_(mutex) { lock(); }
+  engine_lock(const engine_lock&) = delete;
+
+  BOOST_FORCEINLINE ~engine_lock() {
+    if (is_held_)
+      unlock();
+  }
+
+  BOOST_FORCEINLINE void lock() noexcept {
+    mutex_.lock();
+    is_held_ = true;
+  }
+
+  BOOST_FORCEINLINE void unlock() noexcept {
+    is_held_ = false;
+    mutex_.unlock();
+  }
+
+  explicit operator bool() const noexcept { return is_held_; }
+
+private:
+  adaptive_mutex& mutex_;
+  bool is_held_ = false;
+};
+
+/// Releases a lock for a scope, and takes it again however that ends.
+class unlock_guard {
+public:
+  explicit unlock_guard(engine_lock& lock) noexcept : lock_(lock) { lock.unlock(); }
+  unlock_guard(const unlock_guard&) = delete;
+  ~unlock_guard() { lock_.lock(); }
+
+private:
+  engine_lock& lock_;
+};
+
+} // namespace takt::detail

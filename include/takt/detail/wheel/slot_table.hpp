@@ -1,0 +1,144 @@
+#pragma once
+
+#include <takt/detail/wheel/slot.hpp>
+
+#include <boost/config.hpp>
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace takt::detail {
+
+/// Rings of slots, each addressed by an ever-growing index, with bitmaps that skip empty time. The
+/// slots in use are packed together, so a small scheduler touches little memory.
+class slot_table {
+public:
+  static constexpr unsigned level_count = 6;
+  static constexpr unsigned level_bits = 8;
+  static constexpr std::uint64_t slots_per_level = std::uint64_t{2} << level_bits;
+  static constexpr std::uint64_t none = ~std::uint64_t{};
+
+  struct slot_id {
+    unsigned level = 0;
+    std::uint64_t index = none;
+
+    explicit operator bool() const noexcept { return index != none; }
+    /// As an index on the lowest level.
+    [[nodiscard]] std::uint64_t start() const noexcept {
+      return *this ? index << level * level_bits : none;
+    }
+    [[nodiscard]] slot_id previous() const noexcept {
+      return {level, index - (index != 0 ? 1 : 0)};
+    }
+    [[nodiscard]] slot_id next() const noexcept { return {level, index + 1}; }
+  };
+
+  slot_table() noexcept {} // NOLINT(modernize-use-equals-default): that would zero the slots
+  slot_table(const slot_table&) = delete;
+
+  ~slot_table() {
+    for (unsigned level = 0; level < level_count; ++level)
+      while (const slot_id left = find({level, 0}, slots_per_level))
+        free_slot(left);
+  }
+
+  /// A slot that `find` has returned.
+  wheel_slot& operator[](slot_id where) noexcept {
+    return storage_[storage_index_[position(where)]].slot;
+  }
+
+  /// Null for a slot that does not exist, or a small one whose nodes have all left.
+  [[nodiscard]] BOOST_FORCEINLINE wheel_slot* in_use(slot_id where) noexcept {
+    if (storage_index_[position(where)] == no_storage)
+      return nullptr;
+    wheel_slot& slot = (*this)[where];
+    return slot.is_split() || !slot.empty() ? &slot : nullptr;
+  }
+
+  /// Starts afresh a slot that is not in use.
+  wheel_slot& create_slot(slot_id where) noexcept {
+    storage_index& number = storage_index_[position(where)];
+    if (number == no_storage) {
+      number = first_free_ == no_storage
+                   ? ++last_used_
+                   : std::exchange(first_free_, storage_[first_free_].next_free);
+      word(where) |= bit(where);
+      used_words_ |= word_bit(where);
+    }
+    return *std::construct_at(&storage_[number].slot);
+  }
+
+  void free_slot(slot_id where) noexcept {
+    const storage_index number = std::exchange(storage_index_[position(where)], no_storage);
+    std::destroy_at(&storage_[number].slot);
+    storage_[number].next_free = std::exchange(first_free_, number);
+    word(where) &= ~bit(where);
+    if (word(where) == 0)
+      used_words_ &= ~word_bit(where);
+  }
+
+  /// The first slot of a ring from `from` on, and before the index `end`, that holds a node.
+  slot_id find(slot_id from, std::uint64_t end) noexcept {
+    while (from.index < end && uses(from.level)) {
+      const std::uint64_t rest = word(from) >> from.index % 64;
+      if (rest == 0) {
+        from.index += 64 - from.index % 64;
+        continue;
+      }
+      from.index += static_cast<std::uint64_t>(std::countr_zero(rest));
+      if (from.index >= end)
+        break;
+      if (!(*this)[from].empty())
+        return from;
+      free_slot(from);
+    }
+    return {};
+  }
+
+  /// The levels from here up are empty.
+  [[nodiscard]] unsigned used_levels() const noexcept {
+    return (static_cast<unsigned>(std::bit_width(used_words_)) + words_per_level - 1) /
+           words_per_level;
+  }
+
+private:
+  static constexpr unsigned words_per_level = slots_per_level / 64;
+  static constexpr std::size_t slot_count = level_count * slots_per_level;
+
+  using storage_index = std::uint16_t;
+  static constexpr storage_index no_storage = 0;
+
+  union slot_storage {
+    slot_storage() noexcept {}  // NOLINT(modernize-use-equals-default): that would delete it
+    ~slot_storage() noexcept {} // NOLINT(modernize-use-equals-default)
+    wheel_slot slot;
+    storage_index next_free;
+  };
+
+  static std::size_t position(slot_id where) noexcept {
+    return where.level * slots_per_level + where.index % slots_per_level;
+  }
+  static std::uint64_t bit(slot_id where) noexcept { return std::uint64_t{1} << where.index % 64; }
+  static std::uint64_t word_bit(slot_id where) noexcept {
+    return std::uint64_t{1} << position(where) / 64;
+  }
+
+  std::uint64_t& word(slot_id where) noexcept { return occupied_[position(where) / 64]; }
+
+  [[nodiscard]] bool uses(unsigned level) const noexcept {
+    return (used_words_ >> level * words_per_level) % (1U << words_per_level) != 0;
+  }
+
+  std::uint64_t used_words_ = 0; // Those of `occupied_` that are not zero.
+  storage_index first_free_ = no_storage;
+  storage_index last_used_ = no_storage; // Later ones have never been touched.
+  std::array<std::uint64_t, slot_count / 64> occupied_{};
+  std::array<storage_index, slot_count> storage_index_{};
+  std::array<slot_storage, slot_count + 1> storage_;
+};
+
+} // namespace takt::detail
