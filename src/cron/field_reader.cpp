@@ -46,12 +46,12 @@ std::vector<unsigned> field_reader::expand(string_view item) const {
   const bool has_step = slash != string_view::npos;
   const string_view span = item.substr(0, slash);
   auto [first, last] = read_range(span, has_step);
-  const unsigned step = has_step ? read_step(item.substr(slash + 1), span) : 1;
-
   if (has_step && !syntax_.steps_after_names && std::ranges::any_of(span, text::is_letter)) {
     refuse("the step follows a name, where Quartz ignores it; expected numbers before a step, or "
            "a list of names");
   }
+  const unsigned step = has_step ? read_step(item.substr(slash + 1), span) : 1;
+
   if (first > last) {
     if (!rules_.cyclic)
       refuse("the range " + text::quote(span) + " runs backwards; expected the lower end first");

@@ -2,8 +2,6 @@
 
 #include "text.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
-
 namespace takt::detail {
 namespace {
 
@@ -18,6 +16,20 @@ std::optional<unsigned> remove_half_day(std::string_view& time) {
     }
   }
   return std::nullopt;
+}
+
+// Chinese and Japanese input methods type a full-width colon.
+std::string with_plain_colons(std::string_view time) {
+  std::string result;
+  while (!time.empty()) {
+    if (text::remove_prefix(time, "\uff1a")) {
+      result += ':';
+    } else {
+      result += time.front();
+      time.remove_prefix(1);
+    }
+  }
+  return result;
 }
 
 std::string_view expand_word(std::string_view time) {
@@ -45,8 +57,7 @@ std::vector<std::string_view> split_time(std::string_view time) {
 std::string daily_expression(std::string_view time) {
   text::check_size(time_subject, time);
   const std::string tidy = text::squeeze(time);
-  // Chinese and Japanese input methods type a full-width colon.
-  const std::string plain = boost::algorithm::replace_all_copy(tidy, "\uff1a", ":");
+  const std::string plain = with_plain_colons(tidy);
   std::string_view digits = expand_word(plain);
   const auto half_day = remove_half_day(digits);
   const auto parts = split_time(digits);
