@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/ops/cancel_after_op.hpp>
+#include <takt/detail/support/access.hpp>
 
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/bind_executor.hpp>
@@ -12,24 +13,20 @@ namespace takt {
 
 /// The completion token that `scheduler::cancel_after` returns.
 template <class Token>
-struct cancel_after_token {
+class cancel_after_token {
+  friend detail::access;
+  template <class, BOOST_ASIO_COMPLETION_SIGNATURE...>
+  friend class boost::asio::async_result;
+
+  template <class Inner>
+  cancel_after_token(detail::engine_ptr owner, duration limit, Inner&& inner)
+      : engine(std::move(owner)), timeout(limit), token(std::forward<Inner>(inner)) {}
+
   detail::engine_ptr engine;
   duration timeout;
   Token token;
 };
 
-namespace detail {
-
-/// Some operations, such as those of Beast's `ssl_stream`, name their result by `return_type`.
-template <class Result>
-struct return_type_of {};
-template <class Result>
-  requires requires { typename Result::return_type; }
-struct return_type_of<Result> {
-  using return_type = typename Result::return_type;
-};
-
-} // namespace detail
 } // namespace takt
 
 template <class Token, class... Signatures>

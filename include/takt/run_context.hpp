@@ -1,7 +1,7 @@
 #pragma once
 
+#include <takt/detail/support/access.hpp>
 #include <takt/detail/task/extended_task.hpp>
-#include <takt/detail/task/run_record.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -12,8 +12,6 @@ namespace takt {
 /// What a body may ask about its run. Valid until the run ends.
 class run_context {
 public:
-  run_context(detail::extended_task& task, detail::run& record) noexcept
-      : task_(task), run_(record) {}
   run_context(const run_context&) = delete;
 
   /// Set by `cancel`, by `shutdown_now` and by the task's `timeout`.
@@ -54,8 +52,13 @@ public:
   void finish() noexcept { run_.is_last = true; }
 
 private:
+  friend detail::access;
+
+  run_context(detail::extended_task& task, detail::run_record& record) noexcept
+      : task_(task), run_(record) {}
+
   detail::extended_task& task_;
-  detail::run& run_;
+  detail::run_record& run_;
 };
 
 } // namespace takt

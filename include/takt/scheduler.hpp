@@ -1,7 +1,7 @@
 #pragma once
 
 #include <takt/cancel_after.hpp>
-#include <takt/detail/ops/timed_op.hpp>
+#include <takt/detail/ops/scheduler_ops.hpp>
 #include <takt/detail/pool/thread_pool.hpp>
 #include <takt/options.hpp>
 #include <takt/scheduling_interface.hpp>
@@ -17,8 +17,8 @@
 namespace takt {
 
 /// Runs tasks after a delay, at a time or periodically. The scheduling calls are in
-/// `detail::scheduling_interface`. Every member is thread-safe, and may be called from a task.
-class scheduler : public detail::scheduling_interface<scheduler> {
+/// `scheduling_interface`. Every member is thread-safe, and may be called from a task.
+class scheduler : public scheduling_interface<scheduler> {
   using done_signature = void(boost::system::error_code);
 
 public:
@@ -31,8 +31,8 @@ public:
   /// Owns an `io_context` and the threads that run it.
   template <class Unused = void> // So that only a program with a pool compiles its executor.
   explicit scheduler(threads plan, scheduler_options options = {})
-      : threads_(detail::thread_pool::create<Unused>(plan, std::move(options))),
-        engine_(threads_->get_engine()) {}
+      : pool_(detail::thread_pool::create<Unused>(plan, std::move(options))),
+        engine_(pool_->get_engine()) {}
 
   /// Runs on the `io_context` of `time`, by its clock.
   explicit scheduler(virtual_time& time, scheduler_options options = {})
@@ -44,11 +44,11 @@ public:
   /// On a borrowed executor this is `shutdown_now`, and never blocks. With owned threads, one-shots
   /// that are already due there still run, asked to stop, and then the threads are joined.
   ~scheduler() {
-    if (threads_)
-      threads_->close();
+    if (pool_)
+      pool_->close();
     detail::hooks_ptr hooks; // Their captures are destroyed after the lock is released.
     auto lock = engine_->lock();
-    if (!threads_)
+    if (!pool_)
       engine_->shut_down(lock, detail::broadcast_kind::cancel);
     hooks = engine_->take_hooks();
   }
@@ -59,7 +59,7 @@ public:
                 boost::asio::default_completion_token_t<executor_type>>
   auto async_sleep(time_span delay, Token&& token = {}) {
     return boost::asio::async_initiate<Token, done_signature>(
-        detail::initiate_sleep{{engine_}}, token, detail::or_zero(delay, "delay"));
+        detail::initiate<detail::sleep_op>{{engine_}}, token, detail::or_zero(delay, "delay"));
   }
 
   /// Adapts `token`, so that its operation gets terminal cancellation after `timeout`, or when the
@@ -68,7 +68,8 @@ public:
   template <class Token = boost::asio::default_completion_token_t<executor_type>>
   [[nodiscard]] cancel_after_token<std::decay_t<Token>> cancel_after(time_span timeout,
                                                                      Token&& token = {}) const {
-    return {engine_, detail::or_zero(timeout, "timeout"), std::forward<Token>(token)};
+    return detail::access::make<cancel_after_token<std::decay_t<Token>>>(
+        engine_, detail::or_zero(timeout, "timeout"), std::forward<Token>(token));
   }
 
   /// Refuses new tasks, cancels paused ones and applies the two after-shutdown options. It neither
@@ -82,11 +83,13 @@ public:
   /// Also cancels all that waits, aborts sleeps and asks runs to stop. Returns the waiting and
   /// paused tasks that it cancelled, earliest first.
   std::vector<task_info> shutdown_now() {
-    const detail::engine_ptr engine = pinned();
-    auto lock = engine->lock();
-    std::vector<task_info> cancelled = list(true);
-    engine->shut_down(lock, detail::broadcast_kind::cancel);
-    lock.unlock();
+    std::vector<task_info> cancelled;
+    {
+      const detail::engine_ptr engine = pinned();
+      auto lock = engine->lock();
+      cancelled = list(true);
+      engine->shut_down(lock, detail::broadcast_kind::cancel);
+    }
     for (task_info& info : cancelled)
       info.state = task_state::cancelled;
     return by_next_run(std::move(cancelled));
@@ -100,7 +103,7 @@ public:
                 boost::asio::default_completion_token_t<executor_type>>
   auto async_shutdown(time_span grace, Token&& token = {}) {
     return boost::asio::async_initiate<Token, done_signature>(
-        detail::initiate_shutdown{{engine_}}, token, detail::or_zero(grace, "grace"));
+        detail::initiate<detail::shutdown_op>{{engine_}}, token, detail::or_zero(grace, "grace"));
   }
 
   [[nodiscard]] bool is_shutdown() const noexcept {
@@ -120,19 +123,17 @@ public:
     const time_point end = detail::real_deadline(timeout);
     const detail::engine_ptr engine = pinned();
     auto lock = engine->lock();
-    if (detail::task_call_stack::is_inside(nullptr, *engine) || engine->blocking_stalls_a_task())
+    if (detail::is_inside_task(nullptr, *engine) || engine->blocking_stalls_a_task())
       detail::throw_deadlock("takt: the scheduler cannot terminate while this thread waits for it");
-    std::condition_variable_any signal;
-    detail::blocked_thread self{signal};
-    engine->add_waiter(self, engine.get());
-    return detail::block_until(signal, lock, end, [&] { return engine->is_terminated(); });
+    return detail::block_on(*engine, engine.get(), lock, end,
+                            [&] { return engine->is_terminated(); });
   }
 
   /// Starts all threads of a fixed pool, or the first of a cached one, without waiting for tasks.
   void start_threads() {
     const auto lock = engine_->lock();
-    if (threads_)
-      threads_->start_all();
+    if (pool_)
+      pool_->start_all();
   }
 
   [[nodiscard]] time_point now() const noexcept { return engine_->clock().now(); }
@@ -141,21 +142,22 @@ public:
   /// Like any executor, it must be destroyed before its context: for owned threads, the scheduler.
   [[nodiscard]] executor_type get_executor() const {
     const auto lock = engine_->lock();
-    if (threads_)
-      threads_->on_executor_exposed();
+    engine_->expose_executor();
     return engine_->executor();
   }
 
   [[nodiscard]] scheduler_stats stats() const noexcept {
     const auto lock = engine_->lock();
-    return engine_->counts.snapshot(threads_ ? threads_->size() : 0);
+    return engine_->counts.snapshot(pool_ ? pool_->size() : 0);
   }
 
   /// The unfinished tasks, earliest first. It holds the scheduler's lock while it visits them all.
   [[nodiscard]] std::vector<task_info> tasks() const {
-    auto lock = engine_->lock();
-    std::vector<task_info> unfinished = list(false);
-    lock.unlock();
+    std::vector<task_info> unfinished;
+    {
+      const auto lock = engine_->lock();
+      unfinished = list(false);
+    }
     return by_next_run(std::move(unfinished));
   }
 
@@ -169,11 +171,11 @@ private:
   // A capture's destructor may destroy the scheduler.
   [[nodiscard]] detail::engine_ptr pinned() const noexcept { return engine_; }
 
-  [[nodiscard]] std::vector<task_info> list(bool only_between_runs) const {
+  [[nodiscard]] std::vector<task_info> list(bool only_pending) const {
     std::vector<task_info> found;
     found.reserve(engine_->counts.pending());
     engine_->for_each_entry(
-        [&](detail::timer_entry& item) { item.collect_info(found, only_between_runs); });
+        [&](detail::timer_entry& item) { item.collect_info(found, only_pending); });
     return found;
   }
 
@@ -183,7 +185,7 @@ private:
     return tasks;
   }
 
-  std::shared_ptr<detail::thread_pool> threads_;
+  std::shared_ptr<detail::thread_pool> pool_;
   detail::engine_ptr engine_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/engine/timer_entry.hpp>
+#include <takt/detail/engine/engine.hpp>
 
 #include <boost/system/errc.hpp>
 #include <boost/system/system_error.hpp>
@@ -10,28 +10,22 @@
 
 namespace takt::detail {
 
-/// Wakes a blocked thread. Several may share one signal.
-class blocked_thread final : public waiter {
-public:
-  explicit blocked_thread(std::condition_variable_any& signal) noexcept : signal_(signal) {}
-  void wake() noexcept override { signal_.notify_one(); }
-
-private:
-  std::condition_variable_any& signal_;
-};
-
 /// Blocking waits use real time, whatever clock the scheduler has.
 inline time_point real_deadline(time_span timeout) {
   return saturating_add(time_point{std::chrono::steady_clock::now()}, or_zero(timeout, "timeout"));
 }
 
+/// Blocks until `ready()` or `end`, and returns `ready()`. That is tested when the waiters of `key`
+/// are woken.
 template <class Predicate>
-bool block_until(std::condition_variable_any& signal, engine_lock& lock, time_point deadline,
-                 Predicate ready) {
-  if (deadline != never)
-    return signal.wait_until(lock, deadline, ready);
-  signal.wait(lock, ready);
-  return true;
+bool block_on(engine& owner, const void* key, engine_lock& lock, time_point end, Predicate ready) {
+  struct blocked_thread final : waiter {
+    void wake() noexcept override { signal.notify_one(); }
+    std::condition_variable_any signal;
+  } self;
+  const blocking_region busy{owner.pool()};
+  owner.waiters.add(self, key);
+  return block_until(self.signal, lock, end, ready);
 }
 
 [[noreturn]] inline void throw_deadlock(const char* what) {

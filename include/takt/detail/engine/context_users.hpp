@@ -1,13 +1,25 @@
 #pragma once
 
 #include <takt/detail/engine/timer_entry.hpp>
+#include <takt/detail/exec/outstanding_work.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <utility>
 
 namespace takt::detail {
+
+/// An executor that a task or scope keeps, and that the engine takes away when its context is shut
+/// down.
+struct executor_registration : list_hook<executor_registration> {
+  asio::any_io_executor executor;
+  asio::execution_context* context = nullptr; ///< Stays set, to tell "taken away" from "none".
+  std::unique_ptr<outstanding_work> work;     ///< On a context other than the engine's.
+  std::uint32_t unfinished = 0;               ///< Tasks that use it.
+};
 
 /// What an engine has on each context, so that a context that closes pays only for its own.
 /// Guarded by the engine's lock.

@@ -1,40 +1,37 @@
 #pragma once
 
 #include <takt/detail/engine/lateness_histogram.hpp>
-#include <takt/detail/task/task_status.hpp>
 #include <takt/stats.hpp>
 #include <takt/task_info.hpp>
 
+#include <boost/assert.hpp>
+
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace takt::detail {
+
+/// How the graceful shutdown sees an unfinished task. All but the last are one-shots.
+enum class activity : std::uint8_t { waiting, paused, active, series };
 
 /// The counts behind `stats()` and the graceful shutdown.
 class counters {
 public:
   [[nodiscard]] std::size_t pending() const noexcept { return counts_.pending; }
+  [[nodiscard]] bool any(activity kind) const noexcept { return by_activity_[index(kind)] != 0; }
 
-  [[nodiscard]] bool has_series() const noexcept { return by_phase_[true] != phase_counts{}; }
-  [[nodiscard]] bool has_queued_one_shots() const noexcept {
-    return by_phase_[false][index(phase::queued)] != 0;
-  }
-  /// Those that have come due, or are being cancelled.
-  [[nodiscard]] bool has_active_one_shots() const noexcept {
-    phase_counts active = by_phase_[false];
-    active[index(phase::queued)] = active[index(phase::paused)] = 0;
-    return active != phase_counts{};
-  }
-
-  void accepted(bool is_series) noexcept {
+  void accepted(activity kind) noexcept {
     ++counts_.pending;
-    ++by_phase_[is_series][index(phase::queued)];
+    ++by_activity_[index(kind)];
   }
 
-  /// `to` is not `done`.
-  void moved(bool is_series, phase from, phase to) noexcept {
-    --by_phase_[is_series][index(from)];
-    ++by_phase_[is_series][index(to)];
+  void moved(activity from, activity to) noexcept {
+    if (from != to) {
+      BOOST_ASSERT(any(from));
+      --by_activity_[index(from)];
+      ++by_activity_[index(to)];
+    }
   }
 
   void rejected() noexcept { ++counts_.rejected; }
@@ -46,9 +43,10 @@ public:
     lateness_.record(lateness);
   }
 
-  void ended(bool is_series, phase from, task_state outcome) noexcept {
+  void ended(activity kind, task_state outcome) noexcept {
+    BOOST_ASSERT(any(kind));
     --counts_.pending;
-    --by_phase_[is_series][index(from)];
+    --by_activity_[index(kind)];
     ++(outcome == task_state::completed ? counts_.completed
        : outcome == task_state::failed  ? counts_.failed
                                         : counts_.cancelled);
@@ -62,13 +60,9 @@ public:
   }
 
 private:
-  using phase_counts = std::array<std::size_t, static_cast<std::size_t>(phase::done)>;
+  static std::size_t index(activity kind) noexcept { return static_cast<std::size_t>(kind); }
 
-  static constexpr std::size_t index(phase value) noexcept {
-    return static_cast<std::size_t>(value);
-  }
-
-  std::array<phase_counts, 2> by_phase_{}; // Of one-shots, and of series.
+  std::array<std::size_t, 4> by_activity_{};
   scheduler_stats counts_;
   lateness_histogram lateness_;
 };

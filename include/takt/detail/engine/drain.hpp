@@ -11,13 +11,13 @@ namespace takt::detail {
 
 /// Ends the series once no work is in flight, and shuts the engine down once they have ended.
 ///
-/// Work ends in places that cannot release the lock, so each step is taken from the deadline queue.
+/// Work ends in places that cannot release the lock, so each step is taken from the timer wheel.
 /// That also puts it behind the one-shots that are already due. Members need the lock.
 class drain final : public drain_listener {
 public:
   explicit drain(engine& owner) noexcept : engine_(owner) {}
 
-  /// May release the lock. If it throws, nothing has changed.
+  /// If it throws, nothing has changed.
   static void begin(engine& owner, engine_lock& lock) {
     if (owner.is_draining() || owner.current_mode() == engine::mode::stopped)
       return;
@@ -34,24 +34,22 @@ public:
 
   void on_accepted(bool is_series) noexcept override {
     has_live_series_ |= is_series;
-    if (timer_node::is_linked() && !is_series)
+    if (is_linked() && !is_series)
       enqueue();
     else
       on_progress();
   }
 
   void on_progress() noexcept override {
-    if (timer_node::is_linked() || engine_.has_work_in_flight())
+    if (is_linked() || engine_.has_work_in_flight())
       return;
     engine_.work_started();
     enqueue();
   }
 
-  void expire(poll_pass& current) override {
-    engine_.ensure_backup_wakeup(current, false);
-    const blocking_region busy{engine_.pool()}; // The destructors of captures are user code.
-    step(current.lock);
-    current.now = engine_.clock().now();
+  void expire(poll_pass& pass) override {
+    const user_code_region region{engine_, pass}; // For the destructors of captures.
+    step(pass.lock);
     engine_.work_finished();
   }
 
@@ -70,7 +68,7 @@ private:
   void step(engine_lock& lock) noexcept {
     if (is_quiet() && std::exchange(has_live_series_, false))
       engine_.notify_all(lock, broadcast_kind::drain_quiet);
-    if (is_quiet() && !engine_.counts.has_series())
+    if (is_quiet() && !engine_.counts.any(activity::series))
       engine_.shut_down(lock, broadcast_kind::shutdown);
   }
 

@@ -5,17 +5,16 @@
 #include <takt/detail/engine/hooks.hpp>
 #include <takt/detail/engine/task_allocator.hpp>
 #include <takt/detail/engine/timer_driver.hpp>
+#include <takt/detail/engine/waiter_set.hpp>
 #include <takt/detail/exec/context_shutdown.hpp>
 #include <takt/detail/exec/executor_traits.hpp>
 #include <takt/detail/exec/handler_operation.hpp>
-#include <takt/detail/task/next_run.hpp>
+#include <takt/detail/support/jitter_source.hpp>
 #include <takt/errors.hpp>
 #include <takt/options.hpp>
 
-#include <boost/intrusive/set.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -30,10 +29,18 @@ namespace takt::detail {
 class engine;
 using engine_ptr = boost::intrusive_ptr<engine>;
 
-/// What a scheduler, its tasks and its handlers share: the dispatcher, plus admission, waiters,
+/// Follows a graceful shutdown. Called under the lock.
+class drain_listener : public timer_entry {
+public:
+  virtual void on_accepted(bool is_series) noexcept = 0;
+  /// The last work in flight, or the last run, may have ended.
+  virtual void on_progress() noexcept = 0;
+};
+
+/// What a scheduler, its tasks and its handlers share: the `timer_driver`, plus limits, waiters,
 /// shutdown and the ties to execution contexts.
 ///
-/// Unless a comment says otherwise, members need the lock. See entry.hpp for the rules.
+/// Unless a comment says otherwise, members need the lock. See timer_entry.hpp for the rules.
 class engine final : public timer_driver, public shutdown_listener {
 public:
   /// Only ever moves forward.
@@ -66,6 +73,8 @@ public:
   counters counts;
   task_allocator memory;
   jitter_source random;
+  waiter_set waiters;
+  context_users users;
   /// Made by the first task that follows the wall clock.
   std::unique_ptr<timer_entry> wall_clock;
   /// Made by the first `async_shutdown`.
@@ -78,10 +87,11 @@ public:
 
   /// Takes the lock.
   void report(const task_info& task, const std::exception_ptr& error) const noexcept {
-    auto held = lock();
-    const hooks_ptr hooks = hooks_;
-    held.unlock();
-    detail::report(hooks, task, error);
+    const auto share_hooks = [this] {
+      const engine_lock held = lock();
+      return hooks_;
+    };
+    detail::report(share_hooks(), task, error);
   }
 
   // Admission and shutdown
@@ -103,21 +113,15 @@ public:
            (mode_ == mode::shut_down && (periodic ? keep_periodic_ : keep_delayed_));
   }
 
-  void task_accepted(bool is_series) noexcept {
-    counts.accepted(is_series);
+  void task_accepted(activity kind) noexcept {
+    counts.accepted(kind);
     memory.on_count_increased(counts.pending());
     if (is_draining()) [[unlikely]]
-      drain->on_accepted(is_series);
+      drain->on_accepted(kind == activity::series);
   }
 
-  BOOST_FORCEINLINE void task_moved(bool is_series, phase from, phase to) noexcept {
-    counts.moved(is_series, from, to);
-    if ((to == phase::queued || to == phase::paused) && is_draining()) [[unlikely]]
-      drain->on_progress();
-  }
-
-  BOOST_FORCEINLINE void task_ended(bool is_series, phase from, task_state outcome) noexcept {
-    counts.ended(is_series, from, outcome);
+  BOOST_FORCEINLINE void task_ended(activity kind, task_state outcome) noexcept {
+    counts.ended(kind, outcome);
     memory.on_count_decreased(counts.pending());
     if (mode_ != mode::open || is_draining()) [[unlikely]]
       note_progress();
@@ -125,21 +129,27 @@ public:
   }
 
   void shut_down(engine_lock& lock, broadcast_kind how) noexcept {
-    if (how == broadcast_kind::shutdown && mode_ != mode::open)
-      return wake_if_terminated();
-    if (how == broadcast_kind::shutdown)
+    if (how != broadcast_kind::shutdown)
+      stop();
+    else if (mode_ == mode::open)
       mode_ = mode::shut_down;
     else
-      stop();
+      return wake_if_terminated();
     notify_all(lock, how);
     wake_if_terminated();
   }
 
-  void notify_all(engine_lock& lock, broadcast_kind what,
+  void notify_all(engine_lock& lock, broadcast_kind kind,
                   const asio::execution_context* closing = nullptr) noexcept {
-    broadcast current{what, clock().now(), closing};
-    for_each_entry([&](timer_entry& item) { item.on_broadcast(current); });
-    run_deferred(current, lock);
+    broadcast event{kind, clock().now(), closing};
+    for_each_entry([&](timer_entry& item) { item.on_broadcast(event); });
+    run_deferred(event, lock);
+  }
+
+  /// Whether `event` is the one that puts the engine in the mode `stopped`.
+  [[nodiscard]] bool is_stopped_by(const broadcast& event) const noexcept {
+    return event.kind == broadcast_kind::cancel || event.kind == broadcast_kind::pool_closing ||
+           (event.kind == broadcast_kind::context_shutdown && event.context == context_);
   }
 
   /// Counts what closing threads must finish first. They stop when the count returns to zero.
@@ -155,19 +165,25 @@ public:
   [[nodiscard]] bool is_draining() const noexcept { return is_draining_; }
   void start_draining() noexcept { is_draining_ = true; }
 
-  /// What `async_shutdown` waits for. Its waiters' subject is `&drain`.
+  /// For a task that may have stopped being in flight.
+  void check_drain() noexcept {
+    if (is_draining()) [[unlikely]]
+      drain->on_progress();
+  }
+
+  /// What `async_shutdown` waits for. Its waiters' key is `&drain`.
   [[nodiscard]] bool is_drained() const noexcept {
     return is_terminated() && (mode_ == mode::stopped || operations_in_flight_ == 0);
   }
 
   [[nodiscard]] bool has_work_in_flight() const noexcept {
-    return operations_in_flight_ != 0 || counts.has_active_one_shots() ||
-           (keep_delayed_ && counts.has_queued_one_shots());
+    return operations_in_flight_ != 0 || counts.any(activity::active) ||
+           (keep_delayed_ && counts.any(activity::waiting));
   }
 
-  /// Also counts one-shots that may be due, though no turn has reached them.
+  /// Also counts one-shots that may be due, though no pass has reached them.
   [[nodiscard]] bool may_have_work_in_flight() const noexcept {
-    return has_work_in_flight() || counts.has_queued_one_shots();
+    return has_work_in_flight() || counts.any(activity::waiting);
   }
 
   /// Needs no lock.
@@ -181,22 +197,9 @@ public:
     note_progress();
   }
 
-  // Waiters
+  // Deadlocks
 
-  void add_waiter(waiter& item, const void* key) noexcept {
-    item.key = key;
-    waiters_.insert(item);
-  }
-
-  BOOST_NOINLINE void wake_waiters(const void* key) noexcept {
-    for (auto next = waiters_.lower_bound(key); next != waiters_.end() && next->key == key;) {
-      waiter& item = *next++;
-      item.stop_waiting();
-      item.wake();
-    }
-  }
-
-  /// Whether blocking this thread keeps the engine from taking any further turn.
+  /// Whether blocking this thread keeps the engine from making any further pass.
   [[nodiscard]] bool blocking_stalls_the_driver() const noexcept {
     return (pool() && pool()->is_only_this_thread()) ||
            (on_strand_ && is_inside_strand(executor()));
@@ -217,8 +220,6 @@ public:
     return subscriptions_.subscribe(context, self_);
   }
 
-  context_users users;
-
   void on_context_shutdown(asio::execution_context& context) noexcept {
     auto lock = this->lock();
     subscriptions_.forget(context);
@@ -232,21 +233,21 @@ public:
     if (&context == context_) {
       notify_all(lock, broadcast_kind::context_shutdown, &context);
     } else {
-      broadcast current{broadcast_kind::context_shutdown, clock().now(), &context};
+      broadcast event{broadcast_kind::context_shutdown, clock().now(), &context};
       for (timer_entry* const item : leaving.entries)
-        item->on_broadcast(current);
-      run_deferred(current, lock);
+        item->on_broadcast(event);
+      run_deferred(event, lock);
     }
     on_pass_finished(lock);
   }
 
-  // Lazy removal
+  // Deferred unlinking
 
   /// Whether `defer_unlink` pays, because the neighbours of a queued entry are unlikely to be in
   /// cache.
   [[nodiscard]] bool should_defer_unlink() const noexcept { return counts.pending() > 8192; }
 
-  /// Leaves a finished entry in the queue until the next one is buried or a turn ends, and loads
+  /// Leaves a finished entry in the wheel until the next call or the end of a pass, and loads
   /// its neighbours meanwhile. Returns the one before, whose reference is to be dropped unlocked.
   [[nodiscard]] entry_ref defer_unlink(entry_ref item) noexcept {
     if (item)
@@ -257,11 +258,6 @@ public:
   }
 
 private:
-  struct key_of {
-    using type = const void*;
-    type operator()(const waiter& item) const noexcept { return item.key; }
-  };
-
   engine(asio::any_io_executor executor, clock_source clock, scheduler_options options)
       : timer_driver(std::move(executor), std::move(clock),
                      not_negative(options.max_slack, "max_slack")),
@@ -281,7 +277,7 @@ private:
            reinterpret_cast<std::uintptr_t>(this) << 16;
   }
 
-  // A second subscription, so as to be told before the timer's service closes.
+  // Services are shut down newest first, so this subscribes again, after the timer's was made.
   bool subscribe_timer_shutdown() override {
     return timer_subscription_.subscribe<engine>(*context_, self_);
   }
@@ -294,17 +290,16 @@ private:
   void wake_if_terminated() noexcept {
     if (!is_terminated())
       return;
-    wake_waiters(this);
+    waiters.wake(this);
     if (is_drained()) {
       is_draining_ = false;
-      wake_waiters(&drain);
+      waiters.wake(&drain);
     }
   }
 
   BOOST_NOINLINE void note_progress() noexcept {
     wake_if_terminated();
-    if (is_draining())
-      drain->on_progress();
+    check_drain();
   }
 
   void on_own_context_shutdown() noexcept {
@@ -323,9 +318,8 @@ private:
   void on_pass_finished(engine_lock& lock) noexcept override {
     memory.on_pass_finished(counts.pending(), [this] { return is_pass_near(); });
     if (entry_ref last = defer_unlink(entry_ref{nullptr, nullptr})) {
-      lock.unlock();
+      const unlock_guard unlocked{lock};
       last.reset();
-      lock.lock();
     }
   }
 
@@ -341,34 +335,9 @@ private:
   hooks_ptr hooks_;
   entry_ref deferred_unlink_{nullptr, nullptr};
   std::size_t stop_blockers_ = 0;
-  boost::intrusive::multiset<waiter, boost::intrusive::key_of_value<key_of>,
-                             boost::intrusive::constant_time_size<false>>
-      waiters_;
   shutdown_subscriptions subscriptions_;
   shutdown_subscriptions timer_subscription_;
   std::shared_ptr<engine> self_; // Held for the intrusive users; contexts refer to it weakly.
-};
-
-/// Holds back the graceful shutdown for an operation, up to the return of its handler, which may
-/// begin the next one. It must be destroyed without the lock.
-class work_in_flight {
-public:
-  work_in_flight() = default;
-  explicit work_in_flight(engine& owner) noexcept : engine_(&owner) { owner.operation_began(); }
-  work_in_flight(work_in_flight&&) noexcept = default;
-
-  work_in_flight& operator=(work_in_flight other) noexcept {
-    engine_.swap(other.engine_);
-    return *this;
-  }
-
-  ~work_in_flight() {
-    if (engine_)
-      engine_->operation_ended();
-  }
-
-private:
-  engine_ptr engine_;
 };
 
 } // namespace takt::detail

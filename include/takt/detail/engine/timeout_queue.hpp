@@ -1,6 +1,5 @@
 #pragma once
 
-#include <takt/detail/engine/blocking_wait.hpp>
 #include <takt/detail/engine/timer_entry.hpp>
 #include <takt/detail/wheel/timer_wheel.hpp>
 
@@ -14,7 +13,7 @@ namespace takt::detail {
 class timeout_queue {
 public:
   void insert(timer_entry& item, time_point now) noexcept {
-    if (queue_.insert(item, now) < wake_)
+    if (wheel_.insert(item, now) < wake_)
       interrupt();
   }
 
@@ -24,27 +23,27 @@ public:
     changed_.notify_one();
   }
 
-  /// Expires one entry, or sleeps until there may be one. May release the lock.
+  /// Expires one entry, or sleeps until there may be one.
   void serve_once(engine_lock& lock) {
-    poll_pass current{.lock = lock, .now = std::chrono::steady_clock::now(), .backup_armed = true};
-    if (timer_node* const due = queue_.pop(current.now))
-      return static_cast<timer_entry*>(due)->expire(current);
-    if (queue_.advance(current.now))
+    poll_pass pass{.lock = lock, .now = std::chrono::steady_clock::now(), .backup_armed = true};
+    if (timer_node* const due = wheel_.pop(pass.now))
+      return static_cast<timer_entry*>(due)->expire(pass);
+    if (wheel_.advance(pass.now))
       return;
-    wake_ = queue_.next_expiry().wake;
+    wake_ = wheel_.next_expiry().wake;
     block_until(changed_, lock, wake_, [this] { return wake_ == time_point::min(); });
     wake_ = time_point::min();
   }
 
   template <class Visitor>
   void for_each(Visitor visit) {
-    queue_.for_each(visit);
+    wheel_.for_each(visit);
   }
 
 private:
   time_point wake_ = time_point::min(); // The minimum, unless the thread is asleep.
   std::condition_variable_any changed_;
-  timer_wheel queue_;
+  timer_wheel wheel_;
 };
 
 } // namespace takt::detail

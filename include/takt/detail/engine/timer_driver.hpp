@@ -2,33 +2,37 @@
 
 #include <takt/detail/engine/background_timer.hpp>
 #include <takt/detail/engine/clock.hpp>
+#include <takt/detail/engine/pool_interface.hpp>
 #include <takt/detail/engine/timeout_queue.hpp>
 #include <takt/detail/engine/timer_entry.hpp>
 #include <takt/detail/engine/wakeup_timer.hpp>
 #include <takt/detail/support/thread_state.hpp>
 #include <takt/detail/wheel/timer_wheel.hpp>
 
+#include <boost/assert.hpp>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
 
 namespace takt::detail {
 
-/// The half of the engine that keeps time: one lock, one deadline queue and one timer. Executor
-/// threads take turns at the queue, and expire entries directly, without a handler each.
+/// The half of the engine that keeps time: one lock, one timer wheel and one Asio timer. The
+/// timer's handler makes a pass over the wheel, and expires entries directly, without a handler
+/// each.
 ///
-/// Unless a comment says otherwise, members need the lock. See entry.hpp for the rules.
+/// Unless a comment says otherwise, members need the lock. See timer_entry.hpp for the rules.
 class timer_driver {
 public:
   timer_driver(const timer_driver&) = delete;
 
-  /// These four need no lock.
+  // These five need no lock.
+  [[nodiscard]] adaptive_mutex& mutex() const noexcept { return mutex_; }
   [[nodiscard]] engine_lock lock() const { return engine_lock{mutex_}; }
   [[nodiscard]] const clock_source& clock() const noexcept { return clock_; }
   [[nodiscard]] thread_state& this_thread() const noexcept { return this_thread_(); }
@@ -36,30 +40,44 @@ public:
     return std::min(wait / 100, max_slack_);
   }
 
-  /// Null once its context has closed.
+  /// Null once its context has been shut down.
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
   [[nodiscard]] pool_interface* pool() const noexcept { return pool_; }
-  void set_pool(pool_interface* threads) noexcept { pool_ = threads; }
-  /// Gives users another executor for the same context. Turns keep to the first.
+  void set_pool(pool_interface* pool) noexcept { pool_ = pool; }
+  /// Gives users another executor for the same context. Passes keep to the first.
   void set_executor(asio::any_io_executor executor) noexcept { executor_ = std::move(executor); }
+
+  /// For a new task or operation. Throws if the pool has no thread, and none can start.
+  void ensure_thread() {
+    if (pool_)
+      pool_->ensure_thread();
+  }
+
+  /// For an executor that is being given to the user. Throws likewise.
+  void expose_executor() {
+    if (pool_)
+      pool_->on_executor_exposed();
+  }
 
   /// For a call that will need the timer, so that a failure to make it reaches the caller.
   void prepare_timer() { wakeup_.prepare_timer(); }
 
-  /// Counts something that keeps `run()` alive. The first must be followed by `enqueue`.
+  /// Counts something that keeps `run()` going. What Asio sees as outstanding work is the timer's
+  /// wait, which only `enqueue` starts, so that must follow the first of these.
   void work_started() noexcept { ++outstanding_work_; }
   void work_finished() noexcept {
+    BOOST_ASSERT(mutex_.is_locked() && outstanding_work_ != 0);
     if (--outstanding_work_ == 0)
       wakeup_.cancel();
-    queue_.on_count_decreased(outstanding_work_);
+    wheel_.on_count_decreased(outstanding_work_);
   }
-  [[nodiscard]] bool has_work() const noexcept { return outstanding_work_ != 0; }
   [[nodiscard]] bool is_last_work() const noexcept { return outstanding_work_ == 1; }
 
-  /// Queues an entry that is in no list. Returns false if memory ran out before the first hold was
-  /// secured; with an earlier hold in place it cannot fail.
+  /// Queues an entry that is in no list. It returns false only if no wait or post is pending, and
+  /// there is no memory for one.
   bool enqueue(timer_entry& item, time_point now) noexcept {
-    const time_point limit = queue_.insert(item, now);
+    BOOST_ASSERT(mutex_.is_locked());
+    const time_point limit = wheel_.insert(item, now);
     clock_.deadline_added();
     if (pool_)
       pool_->ensure_idle_thread();
@@ -71,47 +89,51 @@ public:
     if (!pool_ || !start_timeout_thread())
       return static_cast<void>(enqueue(item, now));
     timeouts_->insert(item, now);
-    if (!wakeup_.fires_by(
-            never)) // So that the end of the last hold wakes a thread that may retire.
+    if (!wakeup_.fires_by(never)) // So that the end of the work wakes an idle thread.
       arm_next_wakeup(now);
   }
 
   /// Null until the first `enqueue_timeout` on owned threads.
   [[nodiscard]] timeout_queue* timeouts() const noexcept { return timeouts_.get(); }
 
-  /// Queues an entry that has no hold: it expires only if something else keeps the context running.
+  /// Queues an entry that does not count as work: it expires only if something else keeps the
+  /// context running.
   void enqueue_in_background(timer_entry& item, time_point now) noexcept {
     ++background_entries_;
     if (outstanding_work_ != 0)
       return static_cast<void>(enqueue(item, now));
-    queue_.insert(item, now);
+    wheel_.insert(item, now);
     clock_.deadline_added();
-    wakeup_.wake_now(); // Only a turn may start the background timer.
+    wakeup_.wake_now(); // Only a pass may start the background timer.
   }
   /// Such an entry has expired or left.
   void background_entry_gone() noexcept { --background_entries_; }
 
-  /// Whether any entry is worth a turn.
+  /// Whether any entry is worth a pass.
   [[nodiscard]] bool has_live_entries() const noexcept {
     return outstanding_work_ != 0 || background_entries_ != 0;
   }
 
   /// The cheap way to move a queued entry later, if there is one. Simulated time makes ties
   /// common, and does without it to keep their order.
-  bool postpone(timer_entry& item, time_point deadline, duration slack) noexcept {
-    return !clock_.is_simulated() && queue_.postpone(item, deadline, slack);
+  bool postpone(timer_entry& item, time_point deadline, duration wait) noexcept {
+    return !clock_.is_simulated() && wheel_.postpone(item, deadline, slack_for(wait));
   }
 
-  /// Keeps an entry that is in no list, and has no deadline to wait for.
-  void park(timer_entry& item) noexcept { parked_.push_back(item); }
+  /// Keeps an entry that has no deadline to wait for where a broadcast will find it.
+  void park(timer_entry& item) noexcept {
+    BOOST_ASSERT(mutex_.is_locked());
+    item.unlink();
+    parked_.push_back(item);
+  }
 
-  [[nodiscard]] bool has_queued_entries() noexcept { return !queue_.empty(); }
-  [[nodiscard]] time_point earliest_deadline() noexcept { return queue_.next_expiry().earliest; }
+  [[nodiscard]] bool has_queued_entries() noexcept { return !wheel_.empty(); }
+  [[nodiscard]] time_point earliest_deadline() noexcept { return wheel_.next_expiry().earliest; }
 
   template <class Visitor>
   void for_each_entry(Visitor visit) {
     auto as_entry = [&](timer_node& node) { visit(static_cast<timer_entry&>(node)); };
-    queue_.for_each(as_entry);
+    wheel_.for_each(as_entry);
     if (timeouts_)
       timeouts_->for_each(as_entry);
     timer_wheel::for_each_in(parked_, as_entry);
@@ -119,39 +141,39 @@ public:
       timer_wheel::for_each_in(other.deferred, as_entry);
   }
 
-  /// Works through the chores. They stay visible to other sweeps while the lock is released.
-  void run_deferred(broadcast& current, engine_lock& lock) noexcept {
-    broadcasts_.push_back(current);
-    while (!current.deferred.empty()) {
-      auto& item = static_cast<timer_entry&>(current.deferred.front());
+  /// Finishes a broadcast. Its entries stay visible to other broadcasts while the lock is released.
+  void run_deferred(broadcast& event, engine_lock& lock) noexcept {
+    broadcasts_.push_back(event);
+    while (!event.deferred.empty()) {
+      auto& item = static_cast<timer_entry&>(event.deferred.front());
       item.unlink();
-      item.finish_broadcast(current, lock);
+      item.finish_broadcast(event, lock);
     }
-    current.unlink();
+    event.unlink();
   }
 
   /// For a large entry, whose neighbours are likely to be large too: loads them while it runs.
   void prefetch_upcoming() const noexcept {
-    const auto [next, after_next] = queue_.upcoming();
+    const auto [next, after_next] = wheel_.upcoming();
     if (next)
       static_cast<const timer_entry*>(next)->prefetch_parts();
     if (after_next) // With what was allocated after it, which for a series is its strand.
       prefetch(after_next, 0, 256);
   }
 
-  /// Must precede user code in a turn: lets another thread take over, should that code block.
-  /// Setting the timer saves a turn, unless the entry is `recurring` and will soon want it earlier.
-  void ensure_backup_wakeup(poll_pass& current, bool recurring) noexcept {
-    if (!std::exchange(current.backup_armed, true) && !wakeup_.is_wakeup_pending_or_closed() &&
-        outstanding_work_ != 0 && !queue_.empty())
-      arm_backup_wakeup(current.now, recurring);
+  /// Must precede user code in a pass: arranges another, which a free thread takes should that code
+  /// block. `recurring` says that this entry will soon be queued again.
+  void ensure_backup_wakeup(poll_pass& pass, bool recurring) noexcept {
+    if (!std::exchange(pass.backup_armed, true) && !wakeup_.is_wakeup_pending_or_closed() &&
+        outstanding_work_ != 0 && !wheel_.empty())
+      arm_backup_wakeup(pass.now, recurring);
   }
 
-  /// Arranges the next turn. Returns false if memory has run out.
+  /// Arranges the next pass. Returns false if memory has run out.
   bool arm_next_wakeup(time_point now) noexcept {
     if (wakeup_.is_wakeup_pending_or_closed() || !has_live_entries())
       return true;
-    const time_point wake = queue_.next_expiry().wake;
+    const time_point wake = wheel_.next_expiry().wake;
     return outstanding_work_ != 0 ? wake_at(wake, now) : wake_in_background(wake, now);
   }
 
@@ -173,23 +195,23 @@ public:
     wakeup_.wake_now();
   }
 
-  /// The alarm has made its timer. Returns false if the context is closing.
+  /// Called once the Asio timer has been made. Returns false if the context is being shut down.
   virtual bool subscribe_timer_shutdown() = 0;
 
-  /// The alarm's handler. Takes the lock.
+  /// The handler of the `wakeup_timer`. Takes the lock.
   void on_wakeup(wake_cause cause) {
     engine_lock lock{mutex_};
     wakeup_.acknowledge(cause);
-    poll_pass current{lock, clock_.now()};
+    poll_pass pass{lock, clock_.now()};
     try {
-      // A turn that comes early must not serve entries that are waiting to share a later one.
-      if (cause == wake_cause::timer_expired || queue_.next_expiry().wake <= current.now)
-        fire_expired(current);
+      // After a post or a cancelled wait, keep coalescing: fire nothing before the planned wake-up.
+      if (cause == wake_cause::timer_expired || wheel_.next_expiry().wake <= pass.now)
+        fire_expired(pass);
     } catch (...) { // From a completion handler. As in Asio, it leaves run().
-      finish_pass(current);
+      finish_pass(pass);
       throw;
     }
-    finish_pass(current);
+    finish_pass(pass);
   }
 
   // Tasks, handlers and the scheduler share the engine. An intrusive count keeps tasks small.
@@ -221,11 +243,11 @@ protected:
 
   /// Takes the lock.
   virtual void on_last_release() noexcept = 0;
-  /// Called at the end of each turn, with the lock held.
+  /// Called at the end of each pass, with the lock held.
   virtual void on_pass_finished(engine_lock& lock) noexcept = 0;
 
 private:
-  // How long other handlers wait for their turn. The count is for a clock that does not move.
+  // How long other handlers wait for a pass to end. The count is for a clock that does not move.
   static constexpr duration time_slice = std::chrono::milliseconds{1};
   static constexpr int steps_per_pass = 16384;
 
@@ -253,7 +275,7 @@ private:
       background_timer_.emplace(context_of(executor_));
     background_timer_->start(wake, *this);
     return true;
-  } catch (...) { // The entries wait for the next turn.
+  } catch (...) { // The entries wait for the next pass.
     return true;
   }
 
@@ -263,38 +285,36 @@ private:
   }
 
   BOOST_NOINLINE void arm_backup_wakeup(time_point now, bool recurring) noexcept {
-    const timer_wheel::expiry next = queue_.next_expiry();
-    // A timer set for entries that this turn goes on to serve would be a wake-up for nothing.
+    const timer_wheel::expiry next = wheel_.next_expiry();
+    // The timer saves a pass only if the next deadline is far off, and will still be the next.
     if (!wakeup_.fires_by(next.wake))
       wake_at(recurring || next.earliest - now <= time_slice ? now : next.wake, now);
   }
 
-  void fire_expired(poll_pass& current) {
-    const time_point end = saturating_add(current.now, time_slice);
-    for (int step = 0;
-         step < steps_per_pass && current.now < end && !clock_.is_past_advance_limit(); ++step) {
-      timer_node* due = queue_.pop(current.now);
-      if (!due && !queue_.advance(current.now))
+  void fire_expired(poll_pass& pass) {
+    const time_point end = saturating_add(pass.now, time_slice);
+    for (int step = 0; step < steps_per_pass && pass.now < end && !clock_.is_past_advance_limit();
+         ++step) {
+      timer_node* due = wheel_.pop(pass.now);
+      if (!due && !wheel_.advance(pass.now))
         return;
       if (!due)
-        due = queue_.pop(current.now);
+        due = wheel_.pop(pass.now);
       if (due) {
-        static_cast<timer_entry*>(due)->expire(current);
+        static_cast<timer_entry*>(due)->expire(pass);
       } else { // Between pieces of bookkeeping, other threads get the lock and entries come due.
-        current.lock.unlock();
-        current.now = clock_.now();
-        current.lock.lock();
+        const unlock_guard unlocked{pass.lock};
+        pass.now = clock_.now();
       }
     }
   }
 
-  void finish_pass(poll_pass& current) noexcept {
-    while (!arm_next_wakeup(current.now)) {
-      current.lock.unlock();
+  void finish_pass(poll_pass& pass) noexcept {
+    while (!arm_next_wakeup(pass.now)) {
+      const unlock_guard unlocked{pass.lock};
       std::this_thread::yield();
-      current.lock.lock();
     }
-    on_pass_finished(current.lock);
+    on_pass_finished(pass.lock);
   }
 
   mutable adaptive_mutex mutex_;
@@ -311,7 +331,23 @@ private:
   std::size_t background_entries_ = 0;
   std::optional<background_timer<timer_driver>> background_timer_;
   std::unique_ptr<timeout_queue> timeouts_;
-  timer_wheel queue_;
+  timer_wheel wheel_;
+};
+
+/// Surrounds user code that a pass runs: arranges a backup wake-up, tells the pool that the thread
+/// may block, and reads the clock afterwards. Made and destroyed under the lock.
+class user_code_region {
+public:
+  user_code_region(timer_driver& driver, poll_pass& pass, bool recurring = false) noexcept
+      : driver_(driver), pass_(pass), busy_(driver.pool()) {
+    driver.ensure_backup_wakeup(pass, recurring);
+  }
+  ~user_code_region() { pass_.now = driver_.clock().now(); }
+
+private:
+  timer_driver& driver_;
+  poll_pass& pass_;
+  blocking_region busy_;
 };
 
 } // namespace takt::detail

@@ -48,39 +48,39 @@ struct op_allocator {
   op_memory* memory;
 };
 
-/// Why a turn has come.
+/// Why a pass has come.
 enum class wake_cause : std::uint8_t { posted, timer_expired, timer_cancelled };
 
 /// Gets `Owner::on_wakeup` called on an executor, now or at a time. Guarded by the owner's lock.
 ///
 /// At most one post and one timer wait are outstanding, each in memory set aside for it, so that
-/// running out of memory cannot strand a task. The wait is also the outstanding work that keeps
-/// `run()` alive. It is given up by cancelling it, because dropping a work guard from outside a
-/// handler would stop an idle context.
+/// running out of memory cannot leave a task waiting for ever. The wait is also the outstanding
+/// work that keeps `run()` alive. It is given up by cancelling it, because dropping a work guard
+/// from outside a handler would stop an idle context.
 template <class Owner>
 class wakeup_timer {
 public:
   wakeup_timer(Owner& owner, asio::any_io_executor executor)
       : owner_(owner), executor_(std::move(executor)) {}
 
-  /// Whether a turn is on its way, or none can ever come.
+  /// Whether a pass is on its way, or none can ever come.
   [[nodiscard]] bool is_wakeup_pending_or_closed() const noexcept {
     return posted_ || cancelled_ || !executor_;
   }
 
-  /// Whether a turn will come by `time`.
+  /// Whether a pass will come by `time`.
   [[nodiscard]] bool fires_by(time_point time) const noexcept {
     return (waiting_ && expiry_ <= time) || is_wakeup_pending_or_closed();
   }
 
-  /// Asks for a turn at once. Like `wake_at`, it returns false only if memory has run out.
+  /// Asks for a pass at once. Like `wake_at`, it returns false only if memory has run out.
   bool wake_now() noexcept {
     return is_wakeup_pending_or_closed() || post() || wait_until(time_point{});
   }
 
   bool wake_at(time_point time) noexcept { return fires_by(time) || wait_until(time) || post(); }
 
-  /// A timer brings Asio's reactor, which costs every turn a system call, so a context that only
+  /// A timer brings Asio's reactor, which costs every pass a system call, so a context that only
   /// ever gets submissions does without. Throws if the system refuses it.
   void prepare_timer() {
     if (!timer_ && executor_) [[unlikely]]
@@ -93,7 +93,7 @@ public:
       timer_->cancel();
   }
 
-  /// The first step of each turn.
+  /// The first step of each pass.
   void acknowledge(wake_cause cause) noexcept {
     if (cause == wake_cause::posted)
       posted_ = false;
@@ -135,7 +135,7 @@ private:
   }
 
   bool wait_until(time_point time) noexcept try {
-    if (waiting_) { // The turn that this causes sets the timer, once for any number of calls.
+    if (waiting_) { // The pass that this causes sets the timer, once for any number of calls.
       cancel();
       return true;
     }

@@ -9,23 +9,20 @@
 
 namespace takt::detail {
 
-/// The wall clock has been set back.
-struct step_back {
-  /// The earliest time that the clock may have shown since. The step lay between two readings.
-  wall_time_point since;
-  /// Whether it went so far that the old time is taken to have been wrong.
-  bool is_correction;
-};
+class wall_clock;
 
-/// A task that follows the wall clock.
-class wall_follower : public list_hook<wall_follower> {
-public:
-  /// Steady times that stand for wall times are out of date. Called under the lock, which it must
-  /// keep.
-  virtual void on_clock_step(time_point now, const std::optional<step_back>& back) noexcept = 0;
+/// A task's tie to the wall clock. `timer_entry::on_clock_step` tells the task when that is set.
+struct wall_follower : list_hook<wall_follower> {
+  wall_follower(wall_clock& source, timer_entry& owner) noexcept : clock(source), task(owner) {}
 
-protected:
-  ~wall_follower() = default;
+  [[nodiscard]] wall_time_point release() const noexcept { return saturating_add(*time, jitter); }
+
+  wall_clock& clock;
+  timer_entry& task;
+  /// Of the next regular run. Empty during that run, and after `reschedule`.
+  std::optional<wall_time_point> time;
+  duration jitter{};
+  bool needs_replan = false; ///< Whether a step back may have uncovered an earlier time.
 };
 
 /// Turns wall times into steady ones, for all the tasks of an engine. They share one offset between
@@ -43,6 +40,7 @@ public:
 
   /// For a task that is new or has a new time, which puts it behind its ties.
   void add(wall_follower& task, time_point now) noexcept {
+    now = refresh(now);
     if (followers_.empty())
       arm(now);
     task.unlink();
@@ -79,8 +77,8 @@ public:
     return now;
   }
 
-  void expire(poll_pass& current) override {
-    arm(current.now);
+  void expire(poll_pass& pass) override {
+    arm(pass.now);
     refresh(engine_.clock().now());
   }
 
@@ -102,8 +100,8 @@ private:
       back = step_back{since, size > longest_step + tolerance};
     }
     offset_ = offset;
-    for (wall_follower& task : followers_)
-      task.on_clock_step(last_reading_, back);
+    for (wall_follower& follower : followers_)
+      follower.task.on_clock_step(last_reading_, back ? &*back : nullptr);
   }
 
   void arm(time_point now) noexcept {

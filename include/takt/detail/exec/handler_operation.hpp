@@ -95,20 +95,20 @@ public:
   }
 };
 
-/// A waiting completion handler, with its type erased. `home` is the I/O object's executor.
+/// A waiting completion handler, with its type erased. `io_ex` is the I/O object's executor.
 class operation {
 public:
   /// Queues the upcall, and gives up ownership. Runs no user code, so a lock may be held. Returns
   /// false, with the operation intact, if the executor did not take it.
-  [[nodiscard]] virtual bool post(const asio::any_io_executor& home) noexcept = 0;
+  [[nodiscard]] virtual bool post(const asio::any_io_executor& io_ex) noexcept = 0;
 
-  /// Like `post`, but may make the upcall at once. Call it on `home`, with no lock held.
+  /// Like `post`, but may make the upcall at once. Call it on `io_ex`, with no lock held.
   [[nodiscard]] virtual bool dispatch() = 0;
 
   /// Destroys the handler without calling it. No lock may be held.
   virtual void destroy() noexcept = 0;
 
-  /// The context that the upcall is queued on, or null if it goes through `home`. The operation
+  /// The context that the upcall is queued on, or null if it goes through `io_ex`. The operation
   /// must be posted or destroyed before that context has closed.
   [[nodiscard]] virtual asio::execution_context* handler_context() const noexcept = 0;
 
@@ -121,21 +121,17 @@ protected:
   ~operation() = default;
 };
 
-/// A call of `op_ptr::send` that is in progress on this thread.
-struct send_attempt {
-  explicit send_attempt(operation& sent) noexcept
-      : op(&sent), thread(sent.this_thread()), outer(std::exchange(thread.sending, this)) {}
-  send_attempt(const send_attempt&) = delete;
-  ~send_attempt() { thread.sending = outer; }
+/// A call of `op_ptr::submit` that is in progress on this thread.
+struct submit_frame : call_frame<submit_frame> {
+  explicit submit_frame(operation& sent) noexcept
+      : call_frame(sent.this_thread().submit), op(&sent) {}
 
   operation* op;
-  thread_state& thread;
-  send_attempt* outer;
   bool returned = false;
 };
 
-/// Owns an operation on its way through an executor. An executor that fails or is closing destroys
-/// the function it was given; during `send` that hands the operation back instead of ending it.
+/// Owns an operation on its way through an executor. An executor that fails or is shut down
+/// destroys the function that it was given. During `submit`, ownership then returns to the caller.
 class op_ptr {
 public:
   explicit op_ptr(operation& op) noexcept : op_(&op) {}
@@ -145,25 +141,25 @@ public:
   ~op_ptr() {
     if (!op_)
       return;
-    if (send_attempt* const current = attempt())
+    if (submit_frame* const current = frame())
       current->returned = true;
     else
       op_->destroy();
   }
 
-  operation& arrive() noexcept {
-    if (send_attempt* const current = attempt())
+  operation& release() noexcept {
+    if (submit_frame* const current = frame())
       current->op = nullptr;
     return *std::exchange(op_, nullptr);
   }
 
-  /// Calls `submit`, and returns whether the executor kept `op`. Only a handler's own exception
+  /// Calls `send`, and returns whether the executor kept `op`. Only a handler's own exception
   /// passes through.
-  template <class Submit>
-  static bool send(operation& op, Submit submit) {
-    send_attempt here{op};
+  template <class Send>
+  static bool submit(operation& op, Send send) {
+    submit_frame here{op};
     try {
-      submit();
+      send();
     } catch (...) {
       if (!here.returned)
         throw;
@@ -172,8 +168,8 @@ public:
   }
 
 private:
-  [[nodiscard]] send_attempt* attempt() const noexcept {
-    send_attempt* const current = op_->this_thread().sending;
+  [[nodiscard]] submit_frame* frame() const noexcept {
+    submit_frame* const current = op_->this_thread().submit;
     return current && current->op == op_ ? current : nullptr;
   }
 
@@ -199,28 +195,30 @@ class handler_operation final : public State {
 public:
   /// The caller owns the result until it has been posted, dispatched or destroyed.
   template <class... Args>
-  static State& create(Handler handler, const asio::any_io_executor& home, Args&&... args) {
+  static State& create(Handler handler, const asio::any_io_executor& io_ex, Args&&... args) {
     return memory::create(handler, [&](void* block) {
-      return ::new (block) handler_operation(std::move(handler), home, std::forward<Args>(args)...);
+      return ::new (block)
+          handler_operation(std::move(handler), io_ex, std::forward<Args>(args)...);
     });
   }
 
-  bool post(const asio::any_io_executor& home) noexcept override {
-    return op_ptr::send(*this, [&] {
+  bool post(const asio::any_io_executor& io_ex) noexcept override {
+    return op_ptr::submit(*this, [&] {
       if constexpr (posts_directly) {
-        step<&handler_operation::upcall> last{*this}; // Before `get_executor`, which may throw.
+        op_handler<&handler_operation::upcall> last{
+            *this}; // Before `get_executor`, which may throw.
         post_to(work_.get_executor(), std::move(last));
       } else {
-        post_to(home, step<&handler_operation::forward>{*this});
+        post_to(io_ex, op_handler<&handler_operation::forward>{*this});
       }
     });
   }
 
   bool dispatch() override {
-    return op_ptr::send(*this, [this] { forward(); });
+    return op_ptr::submit(*this, [this] { forward(); });
   }
 
-  void destroy() noexcept override { release(); }
+  void destroy() noexcept override { take_handler(); }
 
   [[nodiscard]] asio::execution_context* handler_context() const noexcept override {
     if constexpr (posts_directly)
@@ -235,12 +233,13 @@ private:
                                        asio::executor_work_guard<executor_type>, no_work>;
 
   template <void (handler_operation::*Action)()>
-  struct step {
+  struct op_handler {
     using allocator_type = handler_allocator_t<Handler>;
 
-    explicit step(handler_operation& self) : allocator(allocator_of(self.handler_)), op(self) {}
+    explicit op_handler(handler_operation& self)
+        : allocator(allocator_of(self.handler_)), op(self) {}
     [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator; }
-    void operator()() { (static_cast<handler_operation&>(op.arrive()).*Action)(); }
+    void operator()() { (static_cast<handler_operation&>(op.release()).*Action)(); }
 
     [[no_unique_address]] allocator_type allocator;
     op_ptr op;
@@ -258,23 +257,23 @@ private:
   }
 
   template <class... Args>
-  handler_operation(Handler&& handler, const asio::any_io_executor& home, Args&&... args)
+  handler_operation(Handler&& handler, const asio::any_io_executor& io_ex, Args&&... args)
       : State(std::forward<Args>(args)...),
-        work_(work_for(handler, home)),
+        work_(work_for(handler, io_ex)),
         handler_(std::move(handler)) {
     slot_.connect(handler_, *this);
   }
 
-  static work_type work_for(const Handler& handler, const asio::any_io_executor& home) {
+  static work_type work_for(const Handler& handler, const asio::any_io_executor& io_ex) {
     if constexpr (has_associated_executor<Handler>)
-      return work_type{asio::get_associated_executor(handler, home)};
+      return work_type{asio::get_associated_executor(handler, io_ex)};
     else
       return {};
   }
 
   void forward() {
     if constexpr (has_associated_executor<Handler>)
-      asio::dispatch(work_.get_executor(), step<&handler_operation::upcall>{*this});
+      asio::dispatch(work_.get_executor(), op_handler<&handler_operation::upcall>{*this});
     else
       upcall();
   }
@@ -286,12 +285,12 @@ private:
     [[maybe_unused]] const work_type work{std::move(work_)};
     op_ptr owner{*this}; // In case making the result throws.
     auto arguments = this->take_result();
-    owner.arrive();
-    std::apply(release(), std::move(arguments));
+    owner.release();
+    std::apply(take_handler(), std::move(arguments));
   }
 
   // The handler may own the memory that the operation lives in, so it leaves first.
-  Handler release() noexcept {
+  Handler take_handler() noexcept {
     slot_.disconnect();
     const auto allocator = allocator_of(handler_);
     Handler handler{std::move(handler_)};

@@ -138,6 +138,15 @@ struct bound_timeout_handler : timeout_handler<Handler> {
   [[nodiscard]] executor_type get_executor() const noexcept { return this->timeout().executor(); }
 };
 
+/// Some operations, such as those of Beast's `ssl_stream`, name their result by `return_type`.
+template <class Result>
+struct return_type_of {};
+template <class Result>
+  requires requires { typename Result::return_type; }
+struct return_type_of<Result> {
+  using return_type = typename Result::return_type;
+};
+
 template <class Initiation>
 struct executor_type_of {};
 template <class Initiation>

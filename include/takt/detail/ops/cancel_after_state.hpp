@@ -2,9 +2,8 @@
 
 // The state of one use of `scheduler::cancel_after`.
 
-#include <takt/detail/engine/engine.hpp>
-#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/exec/slot_connection.hpp>
+#include <takt/detail/ops/timed_op.hpp>
 
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
@@ -16,7 +15,7 @@
 
 namespace takt::detail {
 
-/// A hold on an engine, given up on destruction, which takes the lock.
+/// One count of an engine's outstanding work. The destructor takes the lock, and ends it.
 class scoped_work {
 public:
   /// `held` may be null.
@@ -53,8 +52,7 @@ public:
           delay_(delay) {
       const engine_lock lock = engine_->lock();
       engine_->prepare_timer();
-      if (engine_->pool())
-        engine_->pool()->ensure_thread();
+      engine_->ensure_thread();
       timeout.starter_ = this;
     }
     starter(const starter&) = delete;
@@ -119,7 +117,8 @@ public:
   }
 
   /// Like `finish`, before an upcall. One inside the engine's context keeps that running anyway, so
-  /// the timer may stay set for the next operation, which saves a lone one two system calls.
+  /// the timer may stay set for the next operation, so back-to-back operations do not cancel and
+  /// set it each time.
   [[nodiscard]] scoped_work finish_for_upcall() noexcept {
     const engine_lock lock = engine_->lock();
     const bool lingers =
@@ -130,15 +129,15 @@ public:
     return scoped_work{lingers ? engine_ : nullptr};
   }
 
-  void expire(poll_pass& /*current*/) override { fire(); }
+  void expire(poll_pass& /*pass*/) override { fire(); }
 
   // A scheduler that stops cannot keep the deadline, and must not leave the operation unbounded.
-  void on_broadcast(broadcast& current) noexcept override {
+  void on_broadcast(broadcast& event) noexcept override {
     if (engine_->current_mode() == engine::mode::stopped)
-      defer(current);
+      defer(event);
   }
 
-  void finish_broadcast(const broadcast& /*current*/, engine_lock& /*lock*/) noexcept override {
+  void finish_broadcast(const broadcast& /*event*/, engine_lock& /*lock*/) noexcept override {
     fire();
   }
 
@@ -203,7 +202,7 @@ private:
         timeout->forward(last);
     });
     stop_waiting();
-  } catch (...) { // Out of memory: the next turn tries again.
+  } catch (...) { // Out of memory: the next pass tries again.
     const time_point now = engine_->clock().now();
     work_started();
     unlink();

@@ -1,48 +1,49 @@
 #pragma once
 
-#include <takt/detail/engine/drain.hpp>
 #include <takt/detail/engine/engine.hpp>
 #include <takt/detail/exec/handler_operation.hpp>
 
 #include <boost/asio/error.hpp>
 
-#include <new>
-#include <tuple>
 #include <utility>
 
 namespace takt::detail {
 
-/// An asynchronous operation that waits in an engine. On its own, it is a sleep.
-class timed_op : public timer_entry, public operation {
+/// Holds back the graceful shutdown for an operation, up to the return of its handler, which may
+/// begin the next one. It must be destroyed without the lock.
+class work_in_flight {
 public:
-  explicit timed_op(engine& owner) noexcept : engine_(&owner) { ++owner.pending_ops; }
-  ~timed_op() override { --engine_->pending_ops; }
+  work_in_flight() = default;
+  explicit work_in_flight(engine& owner) noexcept : engine_(&owner) { owner.operation_began(); }
+  work_in_flight(work_in_flight&&) noexcept = default;
 
-  /// Creates a `State` for `handler`, and calls `start(state)` under the lock.
-  template <class State, class Handler, class Start, class... Args>
-  static void launch(engine& owner, Handler&& handler, Start start, Args&&... args) {
-    // A handler with an executor of its own ignores the fallback, so that needs no lock.
-    State& op = handler_operation<State, std::decay_t<Handler>>::create(
-        std::forward<Handler>(handler), owner.executor(), std::forward<Args>(args)...);
-    engine_lock lock = owner.lock();
-    try {
-      if (op.enter())
-        return start(op);
-    } catch (...) {
-      lock.unlock();
-      op.destroy();
-      throw;
-    }
-    lock.unlock();
-    op.destroy();
+  work_in_flight& operator=(work_in_flight other) noexcept {
+    engine_.swap(other.engine_);
+    return *this;
   }
 
-  void sleep(time_point now, duration delay) noexcept {
-    work_ = work_in_flight{*engine_};
-    if (engine_->current_mode() == engine::mode::stopped)
-      complete(asio::error::operation_aborted);
-    else
-      wait_until(now, delay);
+  ~work_in_flight() {
+    if (engine_)
+      engine_->operation_ended();
+  }
+
+private:
+  engine_ptr engine_;
+};
+
+/// An asynchronous operation that waits in an engine: for a deadline, or as a `waiter`, or both.
+class timed_op : public timer_entry, public operation, public waiter {
+public:
+  ~timed_op() override { --engine_->pending_ops; }
+
+  /// Takes the lock, and ownership of the operation.
+  void launch() {
+    op_ptr unless_started{*this}; // Destroys the handler, after the lock is released.
+    const engine_lock lock = engine_->lock();
+    if (!begin_work())
+      return;
+    unless_started.release();
+    start();
   }
 
   /// Per-operation cancellation. Takes the lock.
@@ -52,70 +53,75 @@ public:
       complete(asio::error::operation_aborted);
   }
 
-  [[nodiscard]] std::tuple<boost::system::error_code> take_result() const noexcept {
-    return result_;
-  }
-
   [[nodiscard]] work_in_flight take_upcall_guard() noexcept { return std::move(work_); }
 
-  void expire(poll_pass& current) override {
+  // Its handler may carry on with the work that it waited for, so that is still in flight.
+  void wake() noexcept override {
+    work_ = work_in_flight{*engine_};
+    complete(result_);
+  }
+
+  void expire(poll_pass& pass) override {
     is_waiting_ = false;
     if (foreign_context() || engine_->is_on_strand())
-      return deliver();
-    // Making the upcall from here saves a trip through the context's queue.
+      return post_completion();
+    // Making the upcall from here saves a trip through the context's queue. It may throw.
     engine& owner = *engine_;
-    owner.ensure_backup_wakeup(current, true);
-    const blocking_region busy{owner.pool()};
-    const relock on_return{current, owner};
-    current.lock.unlock();
-    if (!dispatch()) {
-      current.lock.lock();
+    const user_code_region region{owner, pass, true};
+    const struct finish_work {
+      engine& owner;
+      ~finish_work() { owner.work_finished(); }
+    } on_return{owner};
+    if (!dispatch_unlocked(pass.lock)) {
       owner.work_started();
-      wait_until(current.now, {});
-      current.lock.unlock();
+      wait_until(pass.now, {});
     }
   }
 
-  void on_broadcast(broadcast& current) noexcept override {
-    if (is_orphaned_by(current))
+  void on_broadcast(broadcast& event) noexcept final {
+    if (is_orphaned_by(event))
       withdraw(); // At once, so that nothing wakes it.
-    else if (!is_waiting_ || !is_aborted_by(current))
+    else if (!is_waiting_ || !is_aborted_by_stop() || !engine_->is_stopped_by(event))
       return;
-    defer(current);
+    defer(event);
   }
 
-  void finish_broadcast(const broadcast& current, engine_lock& lock) noexcept override {
-    if (!is_orphaned_by(current))
+  void finish_broadcast(const broadcast& event, engine_lock& lock) noexcept final {
+    if (!is_orphaned_by(event))
       return complete(asio::error::operation_aborted);
     engine_->users.remove(foreign_context(), this);
     engine_->work_finished();
-    lock.unlock();
+    const unlock_guard unlocked{lock};
     destroy();
-    lock.lock();
   }
 
 protected:
-  [[nodiscard]] virtual bool is_aborted_by(const broadcast& current) const noexcept {
-    return current.kind == broadcast_kind::cancel || current.kind == broadcast_kind::pool_closing ||
-           (current.kind == broadcast_kind::context_shutdown &&
-            current.context == engine_->context());
-  }
+  explicit timed_op(engine& owner) noexcept : engine_(&owner) { ++owner.pending_ops; }
 
-  virtual void withdraw() noexcept {
-    is_waiting_ = false;
-    timer_node::unlink();
-  }
+  /// Begins to wait, or completes. Called under the lock, like the rest.
+  virtual void start() noexcept = 0;
+  /// False if what it waits for is itself ended when the scheduler stops.
+  [[nodiscard]] virtual bool is_aborted_by_stop() const noexcept { return false; }
 
   void wait_until(time_point now, duration delay) noexcept {
     set_deadline(saturating_add(now, delay), engine_->slack_for(delay));
     engine_->enqueue(*this, now);
   }
 
+  /// Completes at once if it `is_ready`, and otherwise when the waiters of `target` are woken.
+  void wait_for(const void* target, bool is_ready) noexcept {
+    if (is_ready)
+      return wake();
+    engine_->park(*this);
+    engine_->waiters.add(*this, target);
+  }
+
   /// `*this` may be gone on return.
   void complete(boost::system::error_code result) noexcept {
+    BOOST_ASSERT(is_waiting_);
     result_ = result;
     withdraw();
-    deliver();
+    post_completion();
   }
 
   engine_ptr engine_;
@@ -124,30 +130,28 @@ protected:
   bool is_waiting_ = true;
 
 private:
-  // The handler may throw.
-  struct relock {
-    poll_pass& current;
-    engine& owner;
-
-    ~relock() {
-      current.now = owner.clock().now();
-      current.lock.lock();
-      owner.work_finished();
-    }
-  };
-
   // Returns false if there is nowhere left to run the handler.
-  bool enter() {
+  bool begin_work() {
     asio::execution_context* const context = handler_context();
     if (context ? !engine_->subscribe_context_shutdown(*context) : !engine_->executor())
       return false;
     engine_->prepare_timer();
-    if (engine_->pool())
-      engine_->pool()->ensure_thread();
+    engine_->ensure_thread();
     if (const auto* const foreign = foreign_context())
       engine_->users.add(foreign, *this);
     engine_->work_started();
     return true;
+  }
+
+  void withdraw() noexcept {
+    is_waiting_ = false;
+    waiter::unlink();
+    timer_entry::unlink();
+  }
+
+  bool dispatch_unlocked(engine_lock& lock) {
+    const unlock_guard unlocked{lock};
+    return dispatch();
   }
 
   // Null if the handler runs on the engine's own.
@@ -156,13 +160,14 @@ private:
     return context == engine_->context() ? nullptr : context;
   }
 
-  [[nodiscard]] bool is_orphaned_by(const broadcast& current) const noexcept {
-    return current.kind == broadcast_kind::context_shutdown &&
-           current.context == (handler_context() ? handler_context() : engine_->context());
+  // Whether the context that the handler would run on is being shut down.
+  [[nodiscard]] bool is_orphaned_by(const broadcast& event) const noexcept {
+    return event.kind == broadcast_kind::context_shutdown &&
+           event.context == (handler_context() ? handler_context() : engine_->context());
   }
 
-  // If the executor cannot take the upcall now, the next turn tries again.
-  void deliver() noexcept {
+  // If the executor cannot take the upcall now, the next pass tries again.
+  void post_completion() noexcept {
     engine& owner = *engine_;
     const auto* const foreign = foreign_context();
     timer_entry* const self = this;
@@ -174,67 +179,7 @@ private:
   }
 };
 
-/// An operation that waits for a task, a scope or the engine itself.
-class wait_op : public timed_op, public waiter {
-public:
-  using timed_op::timed_op;
-
-  /// Completes at once, or else is parked for the caller to add as a waiter.
-  bool must_wait(bool ready) noexcept {
-    if (ready)
-      wake();
-    else
-      engine_->park(*this);
-    return !ready;
-  }
-
-  // Its handler may carry on with the work that it waited for.
-  void wake() noexcept override {
-    work_ = work_in_flight{*engine_};
-    complete(result_);
-  }
-
-protected:
-  // What it waits for is ended by the same sweep.
-  [[nodiscard]] bool is_aborted_by(const broadcast& /*current*/) const noexcept final {
-    return false;
-  }
-
-  void withdraw() noexcept final {
-    stop_waiting();
-    timed_op::withdraw();
-  }
-};
-
-/// Waits for the drain to end, and calls `shutdown_now` when the grace has run out.
-class shutdown_op : public wait_op {
-public:
-  using wait_op::wait_op;
-
-  void start(time_point now, duration grace) noexcept {
-    if (!must_wait(engine_->is_drained()))
-      return;
-    engine_->add_waiter(*this, &engine_->drain);
-    timer_node::unlink();
-    set_deadline(saturating_add(now, grace), engine_->slack_for(grace));
-    engine_->enqueue_timeout(*this, now);
-  }
-
-  void wake() noexcept final { complete(result_); }
-
-  void expire(poll_pass& current) override {
-    if (!is_waiting_)
-      return wait_op::expire(current);
-    result_ = asio::error::timed_out;
-    engine& owner = *engine_;
-    owner.park(*this);
-    owner.ensure_backup_wakeup(current, false);
-    owner.shut_down(current.lock, broadcast_kind::cancel);
-    current.now = owner.clock().now();
-  }
-};
-
-/// The base of the initiations of a scheduler, a scope and a task.
+/// What the initiations of a scheduler, a scope and a task have in common.
 struct initiation {
   using executor_type = asio::any_io_executor;
 
@@ -242,8 +187,7 @@ struct initiation {
   [[nodiscard]] executor_type get_executor() const noexcept {
     const engine_lock lock = owner->lock();
     try {
-      if (owner->pool())
-        owner->pool()->on_executor_exposed();
+      owner->expose_executor();
     } catch (...) {
       // Intended: no thread can start, and the operation itself will say so.
     }
@@ -253,28 +197,18 @@ struct initiation {
   engine_ptr owner;
 };
 
-struct initiate_sleep : initiation {
-  template <class Handler>
-  void operator()(Handler&& handler, duration delay) const {
+/// Starts an `Op`, which is made from the engine and the initiation's arguments.
+template <std::derived_from<timed_op> Op>
+struct initiate : initiation {
+  template <class Handler, class... Args>
+  void operator()(Handler&& handler, Args&&... args) const {
     const engine_ptr pinned = owner; // The handler may own this object.
-    const time_point now = pinned->clock().now();
-    timed_op::launch<timed_op>(
-        *pinned, std::forward<Handler>(handler), [&](auto& op) { op.sleep(now, delay); }, *pinned);
-  }
-};
-
-struct initiate_shutdown : initiation {
-  template <class Handler>
-  void operator()(Handler&& handler, duration grace) const {
-    const engine_ptr pinned = owner;
-    const time_point now = pinned->clock().now();
-    if constexpr (requires { handler.exempt_from_drain(); })
-      handler.exempt_from_drain();
-    engine_lock lock = pinned->lock();
-    drain::begin(*pinned, lock);
-    lock.unlock();
-    timed_op::launch<shutdown_op>(
-        *pinned, std::forward<Handler>(handler), [&](auto& op) { op.start(now, grace); }, *pinned);
+    if constexpr (requires { Op::prepare(handler); })
+      Op::prepare(handler);
+    // A handler with an executor of its own ignores the fallback, so that needs no lock.
+    handler_operation<Op, std::decay_t<Handler>>::create(
+        std::forward<Handler>(handler), pinned->executor(), *pinned, std::forward<Args>(args)...)
+        .launch();
   }
 };
 

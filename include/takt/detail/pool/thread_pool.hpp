@@ -45,12 +45,8 @@ public:
   ~thread_pool() {
     const engine_lock lock = engine_->lock();
     engine_->set_pool(nullptr);
-    for (std::thread& thread : threads_)
-      if (thread.joinable())
-        thread.detach();
-    for (std::thread* thread : {&timeout_thread_, &retired_})
-      if (thread->joinable())
-        thread->detach();
+    while (std::thread* thread = find_joinable())
+      thread->detach();
   }
 
   [[nodiscard]] const engine_ptr& get_engine() const noexcept { return engine_; }
@@ -66,9 +62,8 @@ public:
       return; // The last thread to finish destroys the context.
     while (std::thread* next = find_joinable()) {
       std::thread thread = std::move(*next);
-      lock.unlock();
+      const unlock_guard unlocked{lock};
       thread.join();
-      lock.lock();
     }
   }
 
@@ -103,6 +98,7 @@ public:
     if (caller.pool != this || std::exchange(caller.is_busy, true))
       return false;
     ++busy_;
+    BOOST_ASSERT(busy_ <= alive_);
     ensure_idle_thread();
     return true;
   }
@@ -200,11 +196,10 @@ private:
   }
 
   static void on_thread_start(std::size_t index, const hooks_ptr& hooks) noexcept {
-    if (hooks && hooks->on_thread_start) {
+    if (hooks && hooks->on_thread_start)
       call_hook("on_thread_start", hooks->on_thread_start, index);
-    } else {
+    else
       name_this_thread(("takt-" + std::to_string(index)).c_str());
-    }
   }
 
   static void name_this_thread([[maybe_unused]] const char* name) noexcept {
@@ -229,14 +224,15 @@ private:
       engine_->timeouts()->interrupt();
   }
 
-  // When the pool will be a thread too large. Asio wakes its threads in rotation, so this goes by
+  // When to retire a thread. Asio wakes its threads in rotation, so this goes by
   // how many were needed at once, not by how long any one has been idle.
   [[nodiscard]] time_point retirement_time() const noexcept {
     const bool in_use = executor_exposed_ || engine_->has_live_entries() || engine_->is_draining();
     const bool needed = alive_ == 1 ? in_use : alive_ == busy_ + 1 && needs_idle_thread();
     if (!config_.keep_alive() || is_closing_ || needed)
       return never;
-    if (alive_ == 1 && engine_->pending_ops != 0) // It may end elsewhere, and wake nobody.
+    // The last operation may finish on another context, which wakes nobody here, so look again.
+    if (alive_ == 1 && engine_->pending_ops != 0)
       return saturating_add(
           time_point{std::chrono::steady_clock::now()},
           std::max<duration>(*config_.keep_alive(), std::chrono::milliseconds{50}));
@@ -251,13 +247,12 @@ private:
         return retire(index, lock);
       if (io_.stopped()) // By the user, through the executor.
         io_.restart();
-      lock.unlock();
+      const unlock_guard unlocked{lock};
       run_catching([&] {
         if (!config_.keep_alive())
           return io_.run();
         return until == never ? io_.run_one() : io_.run_one_until(until);
       });
-      lock.lock();
     }
     if (--alive_ == 0)
       drain_handlers(lock);
@@ -278,10 +273,10 @@ private:
     // Intended: it looks again after its next handler.
   }
 
-  // Each thread that ends joins the one before. Returns unlocked.
+  // Each thread that ends joins the one before.
   void leave_for_joining(std::thread& self, engine_lock& lock) noexcept {
     std::thread previous = std::exchange(retired_, std::move(self));
-    lock.unlock();
+    const unlock_guard unlocked{lock};
     if (previous.joinable())
       previous.join();
   }
@@ -292,12 +287,11 @@ private:
     for (int round = 0; round < max_drain_rounds; ++round) {
       if (engine_->counts.pending() == 0 && engine_->pending_ops == 0)
         return;
-      lock.unlock();
+      const unlock_guard unlocked{lock};
       is_round_over_ = false;
       run_catching([this] { asio::post(io_, [this] { is_round_over_ = true; }); });
       for (bool progress = true; progress && !is_round_over_;)
         run_catching([&] { progress = io_.poll_one() != 0; });
-      lock.lock();
     }
   }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <takt/detail/support/spin.hpp>
-#include <takt/time_span.hpp>
+#include <takt/detail/support/time_math.hpp>
 
+#include <boost/assert.hpp>
 #include <boost/config.hpp>
 
 #include <atomic>
@@ -11,12 +12,12 @@
 
 namespace takt::detail {
 
-/// A mutex for sections of a few nanoseconds. A thread that finds it taken stays away for a while
+/// A mutex for sections of a few nanoseconds. A thread that finds it locked stays away for a while
 /// before it sleeps. That spares both sides a system call, and lets the holder get through a batch
 /// of work while the data is in its cache.
 class adaptive_mutex {
 public:
-  // The previous holder may still be in `unlock_awaited`.
+  // The previous holder may still be in `unlock_contended`.
   ~adaptive_mutex() { const std::lock_guard lock{sleepers_}; }
 
   BOOST_FORCEINLINE void lock() noexcept {
@@ -25,22 +26,27 @@ public:
   }
 
   BOOST_FORCEINLINE void unlock() noexcept {
-    if (int expected = taken; !state_.compare_exchange_strong(
+    if (int expected = locked; !state_.compare_exchange_strong(
             expected, free, std::memory_order_release, std::memory_order_relaxed)) [[unlikely]]
-      unlock_awaited();
+      unlock_contended();
+  }
+
+  /// For assertions: whether any thread holds it.
+  [[nodiscard]] bool is_locked() const noexcept {
+    return state_.load(std::memory_order_relaxed) != free;
   }
 
 private:
   static constexpr int free = 0;
-  static constexpr int taken = 1;
-  static constexpr int awaited = 2;
+  static constexpr int locked = 1;
+  static constexpr int contended = 2;
 
   static constexpr duration shortest_pause{128};
   static constexpr duration longest_pause{8192};
 
   BOOST_FORCEINLINE bool try_lock() noexcept {
     int expected = free;
-    return state_.compare_exchange_strong(expected, taken, std::memory_order_acquire,
+    return state_.compare_exchange_strong(expected, locked, std::memory_order_acquire,
                                           std::memory_order_relaxed);
   }
 
@@ -54,16 +60,16 @@ private:
   }
 
   BOOST_NOINLINE void lock_contended() noexcept {
-    const bool locked = spinning_.worth_trying() && try_lock_with_pauses();
-    spinning_.record(locked);
-    if (locked)
+    const bool won = spinning_.worth_trying() && try_lock_with_pauses();
+    spinning_.record(won);
+    if (won)
       return;
     std::unique_lock lock{sleepers_};
-    released_.wait(lock,
-                   [this] { return state_.exchange(awaited, std::memory_order_acquire) == free; });
+    released_.wait(
+        lock, [this] { return state_.exchange(contended, std::memory_order_acquire) == free; });
   }
 
-  BOOST_NOINLINE void unlock_awaited() noexcept {
+  BOOST_NOINLINE void unlock_contended() noexcept {
     const std::lock_guard lock{sleepers_};
     state_.store(free, std::memory_order_release);
     released_.notify_one();
@@ -75,43 +81,45 @@ private:
   std::condition_variable released_;
 };
 
-/// A `std::unique_lock` without its checks, which keep compilers from inlining it.
+/// A `std::lock_guard` that an `unlock_guard` can release. Unlike `std::unique_lock`, it has no
+/// checks to keep compilers from inlining it.
 class engine_lock {
 public:
   BOOST_FORCEINLINE explicit engine_lock(adaptive_mutex& mutex) noexcept : mutex_(mutex) { lock(); }
   engine_lock(const engine_lock&) = delete;
+  BOOST_FORCEINLINE ~engine_lock() { unlock(); }
 
-  BOOST_FORCEINLINE ~engine_lock() {
-    if (is_held_)
-      unlock();
-  }
-
-  BOOST_FORCEINLINE void lock() noexcept {
-    mutex_.lock();
-    is_held_ = true;
-  }
-
+  /// Only for `unlock_guard` and condition variables.
+  BOOST_FORCEINLINE void lock() noexcept { mutex_.lock(); }
   BOOST_FORCEINLINE void unlock() noexcept {
-    is_held_ = false;
+    BOOST_ASSERT(mutex_.is_locked());
     mutex_.unlock();
   }
 
-  explicit operator bool() const noexcept { return is_held_; }
-
 private:
   adaptive_mutex& mutex_;
-  bool is_held_ = false;
 };
 
 /// Releases a lock for a scope, and takes it again however that ends.
+template <class Lock>
 class unlock_guard {
 public:
-  explicit unlock_guard(engine_lock& lock) noexcept : lock_(lock) { lock.unlock(); }
+  explicit unlock_guard(Lock& lock) noexcept : lock_(lock) { lock.unlock(); }
   unlock_guard(const unlock_guard&) = delete;
   ~unlock_guard() { lock_.lock(); }
 
 private:
-  engine_lock& lock_;
+  Lock& lock_;
 };
+
+/// `signal.wait_until`, for a `deadline` that may be `never`.
+template <class Predicate>
+bool block_until(std::condition_variable_any& signal, engine_lock& lock, time_point deadline,
+                 Predicate ready) {
+  if (deadline != never)
+    return signal.wait_until(lock, deadline, ready);
+  signal.wait(lock, ready);
+  return true;
+}
 
 } // namespace takt::detail

@@ -1,11 +1,28 @@
 #pragma once
 
+#include <utility>
+
 namespace takt::detail {
 
+/// Marks a call that is in progress on this thread. `top` points to the innermost one of its kind.
+template <class Frame>
+class call_frame {
+public:
+  explicit call_frame(Frame*& top) noexcept
+      : outer(std::exchange(top, static_cast<Frame*>(this))), top_(top) {}
+  call_frame(const call_frame&) = delete;
+  ~call_frame() { top_ = outer; }
+
+  Frame* const outer;
+
+private:
+  Frame*& top_;
+};
+
 class pool_interface;
-class task_call_stack;
-struct handover;
-struct send_attempt;
+struct task_frame;
+struct dispatch_frame;
+struct submit_frame;
 
 /// What takt knows about the calling thread.
 ///
@@ -13,9 +30,9 @@ struct send_attempt;
 /// object, its code reaches this only through the object: by `timer_driver::this_thread` or
 /// `operation::this_thread`, which lead to the copy of the library that made it.
 struct thread_state {
-  const task_call_stack* innermost_task = nullptr;
-  handover* dispatching = nullptr;
-  send_attempt* sending = nullptr;
+  task_frame* task = nullptr;
+  dispatch_frame* dispatch = nullptr;
+  submit_frame* submit = nullptr;
   const pool_interface* pool = nullptr; ///< The pool that owns this thread.
   bool is_busy = false;                 ///< Whether that pool has counted it as running user code.
 };

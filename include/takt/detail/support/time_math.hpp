@@ -41,6 +41,14 @@ to_time_point(std::chrono::time_point<Clock, Duration> time) {
   return std::chrono::time_point<Clock, duration>{time_span{time.time_since_epoch()}.get("time")};
 }
 
+/// The wall clock has been set back.
+struct step_back {
+  /// The earliest time that the clock may have shown since. The step lay between two readings.
+  wall_time_point since;
+  /// Whether it went so far that the old time is taken to have been wrong.
+  bool is_correction;
+};
+
 /// A negative value is zero. Like the next two, it throws for a NaN, and names `argument`.
 constexpr duration or_zero(time_span span, const char* argument) {
   return std::max(span.get(argument), duration::zero());

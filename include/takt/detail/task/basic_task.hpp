@@ -1,325 +1,431 @@
 #pragma once
 
-#include <takt/detail/engine/blocking_wait.hpp>
-#include <takt/detail/task/task_record.hpp>
+// The engine holds a reference to a task from its acceptance until its outcome is published. So a
+// task may be gone after any call that takes an `engine_lock&`, unless the caller has a reference.
 
+#include <takt/detail/task/recurrence.hpp>
+#include <takt/detail/task/resolved_options.hpp>
+#include <takt/detail/task/run_result.hpp>
+#include <takt/detail/task/task_fsm.hpp>
+#include <takt/detail/task/task_status.hpp>
+
+#include <algorithm>
+#include <chrono>
 #include <exception>
 #include <utility>
 
 namespace takt::detail {
 
-/// How a task is moved, cancelled and run. A plain one-shot is this and its callable: 56
-/// bytes with 8 of captures. What other tasks need is added by the classes that derive from it.
-class basic_task : public task_record {
+class async_runner;
+class basic_task;
+using task_ptr = boost::intrusive_ptr<basic_task>;
+
+/// What a scheduling call says about the first run.
+struct task_start {
+  time_point now;
+  next_run first;
+  strand_maker make_strand = nullptr;
+};
+
+/// Records that this thread is inside a task's code, so that a wait for that task can be refused.
+struct task_frame : call_frame<task_frame> {
+  task_frame(const basic_task& inside, const engine& of) noexcept
+      : call_frame(of.this_thread().task), task(&inside), owner(&of) {}
+
+  const basic_task* task;
+  const engine* owner;
+};
+
+/// Gives events to a task's state machine, and carries out the actions. With a callable, it is all
+/// that a one-shot without options needs.
+class basic_task : public timer_entry {
 public:
-  static constexpr bool needs_strand = false;
+  // These need no lock.
 
-  // For handles. These take the lock.
+  [[nodiscard]] engine& get_engine() const noexcept { return *engine_; }
+  [[nodiscard]] task_state outcome() const noexcept { return status_.outcome(); }
+  [[nodiscard]] bool is_done() const noexcept { return outcome() != task_state::running; }
+  [[nodiscard]] bool is_trivial() const noexcept { return status_.test(task_status::trivial); }
+  [[nodiscard]] virtual bool is_series() const noexcept = 0;
+  /// Null for a plain one-shot.
+  [[nodiscard]] virtual resolved_options* options() const noexcept { return nullptr; }
+  /// The `result_slot` of the task's result type.
+  [[nodiscard]] virtual void* result() noexcept = 0;
 
-  bool cancel() noexcept {
-    engine_lock lock = engine_->lock();
-    if (phase_ != phase::queued || !is_inert_ || engine_->should_defer_unlink())
-      return cancel_any(lock);
-    unlink(); // The usual case, kept apart so that it pays for no other.
-    cancel_between_runs(lock);
+  /// For a task that is done: null if it completed. A failure now counts as seen.
+  [[nodiscard]] std::exception_ptr read_error() noexcept {
+    if (outcome() == task_state::cancelled)
+      return capture_error([] { return cancelled_error{}; });
+    if (outcome() != task_state::failed)
+      return nullptr;
+    status_.set(task_status::failure_seen);
+    return stored_error();
+  }
+
+  /// Somebody will read the outcome, so a failure is not reported however long that takes.
+  void expect_read() noexcept { status_.set(task_status::has_reader); }
+
+  // These take the lock.
+
+  /// Undoes `expect_read`, whether or not the outcome was read.
+  void stop_expecting_read() noexcept {
+    status_.clear(task_status::has_reader);
+    if (outcome() == task_state::failed) [[unlikely]] {
+      const engine_lock lock = engine_->lock();
+      await_read();
+    }
+  }
+
+  /// Tells `on_error`. The caller is running or ending the task.
+  void report(task_state state, const std::exception_ptr& error) noexcept {
+    engine_->report(info_for_hook(state), error);
+  }
+
+  /// How a run ends, timeouts aside. An abort is a failure unless this very task was cancelled.
+  run_result judge(std::exception_ptr error) const noexcept {
+    if (!error)
+      return {};
+    if (classify(error) == error_kind::aborted)
+      if (const engine_lock lock = engine_->lock(); fsm_.stop() == stop_reason::cancel)
+        return {task_state::cancelled};
+    return {task_state::failed, std::move(error)};
+  }
+
+  friend void intrusive_ptr_add_ref(basic_task* self) noexcept { self->status_.add_reference(); }
+  friend BOOST_FORCEINLINE void intrusive_ptr_release(basic_task* self) noexcept {
+    if (self->status_.drop_reference())
+      self->on_last_release();
+  }
+
+  // The rest needs the lock.
+
+  [[nodiscard]] const task_fsm& fsm() const noexcept {
+    BOOST_ASSERT(engine_->mutex().is_locked());
+    return fsm_;
+  }
+
+  /// The only way to the state machine, so that the engine's counts follow it.
+  template <auto Event, class... Facts>
+  BOOST_FORCEINLINE action apply(Facts... facts) noexcept {
+    BOOST_ASSERT(engine_->mutex().is_locked());
+    const activity before = current_activity();
+    const action next = (fsm_.*Event)(facts...);
+    engine_->counts.moved(before, current_activity());
+    return next;
+  }
+
+  /// Answers `enqueue` and `park`, with `time` as the deadline. Returns false for `refuse`.
+  bool carry_out(action next, time_point time, time_point now) noexcept {
+    BOOST_ASSERT(next != action::request_stop && next != action::finish);
+    if (next == action::refuse || next == action::none)
+      return next == action::none;
+    unlink();
+    set_deadline(time, engine_->slack_for(time_until(time, now)));
+    if (next == action::enqueue)
+      engine_->enqueue(*this, now);
+    else
+      engine_->park(*this);
+    engine_->check_drain();
     return true;
   }
 
-  bool reschedule(duration delay) noexcept {
-    // A clock read waits for earlier loads. So the task is only asked for, and arrives meanwhile.
-    prefetch(this, 0, 96);
-    const time_point real = std::chrono::steady_clock::now();
-    const time_point now = engine_->clock().now(real);
-    const engine_lock lock = engine_->lock();
-    return engine_->current_mode() != engine::mode::stopped &&
-           move_to(saturating_add(now, delay), delay, now);
+  /// Applies `on_cancel`, and answers it.
+  void cancel_with(bool by_scope, engine_lock& lock) noexcept {
+    if (fsm_.is_running()) {
+      apply<&task_fsm::on_cancel>();
+      engine_->park(*this); // Its timeout no longer matters.
+      request_stop(by_scope, lock);
+    } else if (fsm_.is_pending() || fsm_.current() == phase::cancel_pending) {
+      end_pending({task_state::cancelled}, lock);
+    }
   }
 
-  bool run_now() noexcept {
-    const time_point now = engine_->clock().now();
-    const engine_lock lock = engine_->lock();
-    return bring_forward(now);
+  /// Ends a task that is not running.
+  BOOST_FORCEINLINE void end_pending(run_result result, engine_lock& lock) noexcept {
+    unlink();
+    release_pending(result, lock);
   }
 
-  bool pause() noexcept {
-    const engine_lock lock = engine_->lock();
-    return engine_->current_mode() == engine::mode::open && suspend();
+  /// Likewise, but leaves it in the wheel. The caller unlinks it, and has a reference until then.
+  BOOST_FORCEINLINE void release_pending(run_result& result, engine_lock& lock) noexcept {
+    BOOST_VERIFY(apply<&task_fsm::on_cancel>() == action::finish);
+    if (!is_trivial()) {
+      const task_frame frame{*this, *engine_};
+      const unlock_guard unlocked{lock};
+      release_callable(result);
+    }
+    publish(result.outcome, lock);
   }
 
-  bool resume() noexcept {
-    const time_point now = engine_->clock().now();
-    const engine_lock lock = engine_->lock();
-    return unsuspend(now);
+  /// Takes what an unfinished task holds, and sets the first deadline. False rejects the task.
+  virtual bool on_accept(const task_start& start) {
+    const duration wait = time_until(start.first.due, start.now);
+    if (wait != duration{})
+      engine_->prepare_timer();
+    set_deadline(start.first.due, engine_->slack_for(wait));
+    return true;
   }
 
-  [[nodiscard]] duration delay() const noexcept {
-    const time_point now = engine_->clock().now();
-    const engine_lock lock = engine_->lock();
-    return is_between_runs(phase_) ? time_until(deadline(), now) : duration{};
+  /// Undoes `on_accept`. Returns the scope that this leaves empty, if any.
+  virtual const scope_state* release_resources() noexcept { return nullptr; }
+
+  /// Ends a task that was not accepted, and that nobody else has seen.
+  void abandon(engine_lock& lock) noexcept {
+    if (options())
+      options()->drop_unregistered_executor();
+    fsm_.on_done();
+    (void)status_.publish(task_state::cancelled);
+    const unlock_guard unlocked{lock};
+    run_result result{task_state::cancelled};
+    destroy_callable(result);
   }
 
-  bool wait_until(time_point end) {
-    if (is_done())
-      return true;
-    const boost::intrusive_ptr<basic_task> pinned{this};
-    engine_lock lock = engine_->lock();
-    if (phase_ == phase::doomed) // The sweep that doomed it may be waiting for this very thread.
-      reap(lock);
-    throw_if_deadlock();
-    const blocking_region busy{engine_->pool()};
-    std::condition_variable_any signal;
-    blocked_thread self{signal};
-    add_waiter(self);
-    return block_until(signal, lock, end, [this] { return is_done(); });
+  // What a task with options adds to the calls of a handle.
+
+  /// Returns the deadline for a run that is due at `due`.
+  virtual time_point on_rescheduled(time_point due) noexcept { return due; }
+  virtual void on_run_now() noexcept {}
+  virtual bool resume(time_point now) noexcept {
+    return carry_out(apply<&task_fsm::on_resume>(false), std::max(deadline(), now), now);
   }
 
-  // These need the lock.
-
-  [[nodiscard]] virtual const asio::any_io_executor& executor() const noexcept {
-    return engine_->executor();
-  }
-
-  void throw_if_deadlock() const {
-    const bool needs_turn = phase_ == phase::queued || phase_ == phase::paused;
-    if (phase_ != phase::done &&
-        (task_call_stack::is_inside(this, *engine_) || is_blocked_by_this_thread() ||
-         (needs_turn && engine_->blocking_stalls_the_driver())))
-      throw_deadlock("takt: the task cannot end while this thread waits for it");
-  }
-
-  void expire(poll_pass& current) override {
-    if (phase_ != phase::queued)
-      return expire_when_done(current);
-    engine_->ensure_backup_wakeup(current, false);
+  /// Starts a run. The task is due, in no list, and on its executor. Moves `now` on.
+  virtual void start_run(time_point& now, engine_lock& lock) noexcept {
+    run_record record{deadline()};
+    apply<&task_fsm::on_start>();
     engine_->park(*this);
-    run record{deadline()};
-    perform(record, deadline(), current.now, current.lock);
+    run(record, deadline(), now, lock);
   }
 
-  void on_broadcast(broadcast& current) noexcept override {
-    if (!is_between_runs(phase_) && phase_ != phase::running)
-      return;
-    if (spares(current))
-      return;
-    if (phase_ != phase::running)
-      return doom(current);
-    mark_cancelled(); // At once, as the run may end before `finish_broadcast`.
-    defer(current);
+  /// Answers `action::request_stop`.
+  virtual void request_stop(bool /*by_scope*/, engine_lock& /*lock*/) noexcept {}
+
+  /// Null once its context has been shut down.
+  [[nodiscard]] const asio::any_io_executor& executor() const noexcept {
+    return options() && options()->context ? options()->executor : engine_->executor();
   }
 
-  void finish_broadcast(const broadcast& current, engine_lock& lock) noexcept override {
-    if (phase_ == phase::doomed)
-      reap(lock);
-    else
-      cancel_run(current.kind == broadcast_kind::scope_cancel, lock);
+  [[nodiscard]] const asio::execution_context* context() const noexcept {
+    return options() && options()->context ? options()->context : engine_->context();
+  }
+
+  /// How the graceful shutdown counts it.
+  [[nodiscard]] BOOST_FORCEINLINE activity current_activity() const noexcept {
+    if (fsm_.is_series())
+      return activity::series;
+    if (fsm_.current() == phase::queued)
+      return activity::waiting;
+    return fsm_.current() == phase::paused ? activity::paused : activity::active;
+  }
+
+  [[nodiscard]] task_info info_for_hook(task_state state) const noexcept {
+    return {name_for_hook(name()), state, never, runs(), is_series()};
+  }
+
+  /// From a pass, for a task that may be destroyed as soon as the lock is released.
+  void report_from(poll_pass& pass, task_state state, std::exception_ptr error) noexcept {
+    engine& owner = *engine_;
+    const task_info info = info_for_hook(state);
+    const user_code_region region{owner, pass};
+    const unlock_guard unlocked{pass.lock};
+    owner.report(info, std::exchange(error, nullptr));
+  }
+
+  void expire(poll_pass& pass) override {
+    if (fsm_.current() == phase::queued) {
+      engine_->ensure_backup_wakeup(pass, false);
+      return start_run(pass.now, pass.lock);
+    }
+    // A cancelled task has had its unlinking deferred. A failed one was waiting to be read.
+    BOOST_ASSERT(fsm_.current() >= phase::cancelling);
+    if (outcome() != task_state::failed)
+      return;
+    engine_->background_entry_gone();
+    if (!status_.test(task_status::has_reader) && status_.set(task_status::failure_seen))
+      report_from(pass, task_state::failed, stored_error());
+  }
+
+  void on_broadcast(broadcast& event) noexcept final {
+    const action next = answer(event);
+    if (next == action::finish || next == action::request_stop)
+      defer(event);
+  }
+
+  void finish_broadcast(const broadcast& event, engine_lock& lock) noexcept final {
+    cancel_with(event.kind == broadcast_kind::scope_cancel, lock);
+  }
+
+  void collect_info(std::vector<task_info>& tasks, bool only_pending) const final {
+    if (fsm_.is_pending() || (fsm_.is_running() && !only_pending))
+      tasks.push_back({std::string{name()}, fsm_.visible_state(),
+                       fsm_.is_pending() ? deadline() : never,
+                       options() || fsm_.is_running() ? runs() : 0, is_series()});
   }
 
 protected:
-  explicit basic_task(engine& owner) noexcept : task_record(owner) {}
+  basic_task(engine& owner, std::uint32_t flags, bool is_series) noexcept
+      : fsm_(is_series), status_(flags), engine_(&owner) {}
 
-  // What the class that holds the callable provides.
+  // What `task_impl` provides.
 
-  /// Runs the body, and then `end_run`. Called unlocked, and returns locked.
-  virtual void execute(run& record, engine_lock& lock) noexcept = 0;
-  /// Destroys user objects other than the callable. Hidden, like `end_run`, rather than overridden.
-  void discard_plan() noexcept {}
+  /// Releases the lock to run the body and `review_run`, and then calls `end_run`.
+  virtual void execute(run_record& record, engine_lock& lock) noexcept = 0;
+  /// Destroys the callable and the recurrence, and keeps the error of a failure in their place.
+  virtual void destroy_callable(run_result& result) noexcept = 0;
+  [[nodiscard]] virtual std::exception_ptr stored_error() const noexcept = 0;
+  virtual void destroy_self() noexcept = 0;
+  /// Null for a task that runs once.
+  [[nodiscard]] virtual recurrence* plan() noexcept = 0;
+  /// Null unless the body is a coroutine.
+  [[nodiscard]] virtual async_runner* runner() noexcept = 0;
 
-  // What other kinds of task refine. They need the lock.
+  // What `extended_task` refines.
 
-  [[nodiscard]] virtual bool is_blocked_by_this_thread() const noexcept { return false; }
-  /// The context it runs on.
-  [[nodiscard]] virtual const asio::execution_context* context() const noexcept {
-    return engine_->context();
-  }
-  /// Takes what an unfinished task holds, and sets the first deadline. False rejects the task.
-  virtual bool enlist(time_point due, duration wait) {
-    if (wait != duration{})
-      engine_->prepare_timer();
-    set_deadline(due, engine_->slack_for(wait));
-    return true;
-  }
-  /// It has not been accepted after all.
-  virtual void refuse() noexcept {}
-
-  /// For a running task. Returns whether that decides its outcome.
-  virtual bool mark_cancelled() noexcept {
-    stop_ = stop_reason::cancel;
-    return false;
-  }
-  /// Tells the run in progress about `stop_`. `*this` may be gone on return.
-  virtual void ask_to_stop(bool /*by_scope*/, engine_lock& /*lock*/) noexcept {}
-
-  virtual bool move_to(time_point due, duration wait, time_point now) noexcept {
-    if (!is_between_runs(phase_))
-      return false;
-    place(due, wait, now);
-    return true;
-  }
-
-  virtual bool bring_forward(time_point now) noexcept {
-    if (is_between_runs(phase_) && deadline() > now)
-      place(now, {}, now);
-    return is_between_runs(phase_);
-  }
-
-  virtual bool suspend() noexcept {
-    if (phase_ != phase::queued && phase_ != phase::handed_over)
-      return false;
-    repark(phase::paused);
-    return true;
-  }
-
-  virtual bool unsuspend(time_point now) noexcept {
-    if (phase_ != phase::paused)
-      return false;
-    requeue(std::max(deadline(), now), time_until(deadline(), now), now);
-    return true;
-  }
-
-  // The steps that those are made of.
-
-  /// Gives a task that is between runs a new deadline. A paused one stays paused.
-  void place(time_point deadline, duration wait, time_point now) noexcept {
-    if (phase_ == phase::paused)
-      set_deadline(deadline);
-    else if (phase_ != phase::queued ||
-             !engine_->postpone(*this, deadline, engine_->slack_for(wait)))
-      requeue(deadline, wait, now);
-  }
-
-  void requeue(time_point deadline, duration wait, time_point now) noexcept {
-    set_alarm(deadline, wait, now);
-    set_phase(phase::queued);
-  }
-
-  void set_alarm(time_point deadline, duration wait, time_point now) noexcept {
-    unlink();
-    set_deadline(deadline, engine_->slack_for(wait));
-    engine_->enqueue(*this, now);
-  }
-
-  void repark(phase next) noexcept {
-    unlink();
-    set_phase(next);
-    engine_->park(*this);
-  }
-
-  /// For `on_broadcast`: has the sweep cancel a task that is between runs.
-  void doom(broadcast& current) noexcept {
-    set_phase(phase::doomed);
-    defer(current);
-  }
+  [[nodiscard]] virtual bool is_suspended() noexcept { return false; }
+  [[nodiscard]] virtual bool is_ended_by_drain(broadcast_kind) const noexcept { return false; }
+  /// How many have begun. A plain one-shot is asked only once it has run.
+  [[nodiscard]] virtual std::uint64_t runs() const noexcept { return 1; }
 
   /// Runs the task, which was due at `due`, and moves `now` on.
-  void perform(run& record, time_point due, time_point& now, engine_lock& lock) noexcept {
-    set_phase(phase::running);
+  void run(run_record& record, time_point due, time_point& now, engine_lock& lock) noexcept {
+    BOOST_ASSERT(fsm_.is_running() && is_linked());
     if (engine_->observes_runs()) { // The previous task's hook is not part of this run.
-      record.observers = engine_->hooks();
+      record.hooks = engine_->hooks();
       now = engine_->clock().now();
     }
     record.started = record.ended = now;
     record.lateness = time_until(now, due);
     engine_->counts.run_began(record.lateness);
     const blocking_region busy{engine_->pool()};
-    const task_call_stack frame{this, *engine_};
-    lock.unlock();
-    if (record.observers && record.observers->before_run)
-      call_hook("before_run", record.observers->before_run,
-                run_info{name_for_hook(name()), record.lateness});
+    const task_frame frame{*this, *engine_};
     execute(record, lock);
     now = record.ended;
   }
 
-  /// The first step after a body. Called unlocked.
-  void close_run(run& record, const std::exception_ptr& error) noexcept {
+  /// Answers `action::finish`, after a run.
+  virtual void end_run(run_record&, run_result& result, engine_lock& lock) noexcept {
+    unlink();
+    publish(result.outcome, lock);
+  }
+
+  // These four run user code, so the lock must not be held.
+
+  void before_body(const run_record& record) noexcept {
+    if (record.hooks && record.hooks->before_run)
+      call_hook("before_run", record.hooks->before_run,
+                run_info{name_for_hook(name()), record.lateness});
+  }
+
+  void after_body(run_record& record, const std::exception_ptr& error) noexcept {
     record.ended = engine_->clock().now();
-    if (const hooks_ptr hooks = std::move(record.observers); hooks && hooks->after_run)
+    if (const hooks_ptr hooks = std::move(record.hooks); hooks && hooks->after_run)
       call_hook(
           "after_run", hooks->after_run,
           run_info{name_for_hook(name()), record.lateness, record.ended - record.started, error});
   }
 
-  /// How a run that has not timed out ends. An abort is a failure unless this task was cancelled.
-  run_result judge(std::exception_ptr error) const noexcept {
-    if (!error)
-      return {};
-    if (classify(error) == error_kind::aborted)
-      if (const engine_lock lock = engine_->lock(); stop_ == stop_reason::cancel)
-        return {task_state::cancelled};
-    return {task_state::failed, std::move(error)};
+  /// Decides how the run has ended, and does what need not wait for the lock.
+  virtual run_result review_run(run_record& record, std::exception_ptr error) noexcept {
+    after_body(record, error);
+    run_result result = judge(std::exchange(error, nullptr));
+    release_callable(result);
+    return result;
   }
 
-  /// Called unlocked, and returns locked.
-  void end_run(run& record, std::exception_ptr error, engine_lock& lock) noexcept {
-    close_run(record, error);
-    conclude(record, judge(std::exchange(error, nullptr)), lock);
+  void release_callable(run_result& result) noexcept {
+    if (result.error && result.report != reporting::if_unread) [[unlikely]] {
+      status_.set(task_status::failure_seen);
+      if (result.report == reporting::at_once)
+        report(result.outcome, result.error);
+    }
+    destroy_callable(result);
   }
+
+  task_fsm fsm_; // With `status_`, it fills the padding of the base.
+  task_status status_;
+  engine_ptr engine_;
 
 private:
-  friend class admission;
-
-  // Returns unlocked.
-  BOOST_NOINLINE bool cancel_any(engine_lock& lock) noexcept {
-    // A capture's destructor or a stop callback may destroy the caller's handle.
-    const boost::intrusive_ptr<basic_task> pinned{is_inert_ ? nullptr : this};
-    entry_ref deferred{nullptr, nullptr};
-    if (phase_ == phase::doomed)
-      reap(lock);
-    bool decided = is_between_runs(phase_);
-    if (decided) {
-      if (phase_ == phase::queued && engine_->should_defer_unlink())
-        deferred = engine_->defer_unlink(share());
-      else
-        unlink();
-      cancel_between_runs(lock);
-    } else if (phase_ == phase::running) {
-      decided = cancel_run(false, lock);
-    }
-    lock.unlock();
-    return decided;
+  [[nodiscard]] std::string_view name() const noexcept {
+    return options() ? options()->name() : std::string_view{};
   }
 
-  entry_ref share() noexcept {
-    status_.add_reference();
-    return {this, [](timer_entry* self) { intrusive_ptr_release(static_cast<basic_task*>(self)); }};
-  }
-
-  bool cancel_run(bool by_scope, engine_lock& lock) noexcept {
-    const bool decided = mark_cancelled();
-    repark(phase::running); // Its timeout no longer matters.
-    ask_to_stop(by_scope, lock);
-    return decided;
-  }
-
-  bool spares(const broadcast& current) noexcept {
-    const bool running = phase_ == phase::running;
-    const bool due_one_shot =
-        phase_ != phase::paused && !is_periodic() && deadline() <= current.now;
-    switch (current.kind) {
+  action answer(const broadcast& event) noexcept {
+    const bool is_due = deadline() <= event.now;
+    switch (event.kind) {
     case broadcast_kind::shutdown:
-      return running || (phase_ != phase::paused &&
-                         (due_one_shot || engine_->may_keep_waiting(is_periodic())));
-    case broadcast_kind::cancel:
-    case broadcast_kind::scope_cancel:
-      return false;
-    case broadcast_kind::pool_closing:
-      if (context() != engine_->context() || is_launched_ || !(running || due_one_shot))
-        return false;
-      delays_stop_ = true;
-      engine_->add_stop_blocker();
-      if (!running)
-        stop_ = stop_reason::cancel;
-      return !running;
-    case broadcast_kind::context_shutdown:
-      return current.context != engine_->context() && current.context != context();
+      return apply<&task_fsm::on_shutdown>(is_due, engine_->may_keep_waiting(fsm_.is_series()));
     case broadcast_kind::drain_began:
     case broadcast_kind::drain_quiet:
+      return is_ended_by_drain(event.kind) ? apply<&task_fsm::on_no_more_runs>() : action::refuse;
+    case broadcast_kind::pool_closing:
+      if (context() == engine_->context() && !is_suspended()) {
+        const action next = apply<&task_fsm::on_pool_closing>(is_due);
+        if (fsm_.blocks_pool_stop())
+          engine_->add_stop_blocker();
+        return next;
+      }
+      break;
+    case broadcast_kind::context_shutdown:
+      if (event.context != engine_->context() && event.context != context())
+        return action::refuse;
+      break;
+    case broadcast_kind::cancel:
+    case broadcast_kind::scope_cancel:
       break;
     }
-    return true;
+    return apply<&task_fsm::on_cancel_all>();
+  }
+
+  BOOST_FORCEINLINE void publish(task_state outcome, engine_lock& lock) noexcept {
+    engine& owner = *engine_; // The caller keeps it alive.
+    const activity last_activity = current_activity();
+    BOOST_VERIFY(fsm_.on_done() == action::none);
+    const bool needs_no_unlock = is_trivial() && outcome != task_state::failed;
+    const void* const key = this;
+    const scope_state* const emptied = needs_no_unlock ? nullptr : release_resources();
+    if (fsm_.blocks_pool_stop())
+      owner.remove_stop_blocker();
+    const bool is_last = status_.publish(outcome);
+    // If the last handle goes meanwhile, the destruction of a failed task waits for the lock.
+    if (outcome == task_state::failed && !is_last) [[unlikely]]
+      await_read();
+    owner.waiters.wake(key);
+    if (emptied)
+      owner.waiters.wake(emptied);
+    owner.task_ended(last_activity, outcome);
+    if (is_last && needs_no_unlock) {
+      destroy_self();
+    } else if (is_last) {
+      const unlock_guard unlocked{lock};
+      on_last_release();
+    }
+  }
+
+  // A failed task stays in the wheel for a second, with no reference, to see whether it is read.
+  BOOST_NOINLINE void await_read() noexcept {
+    if (is_linked() || status_.test(task_status::failure_seen) ||
+        status_.test(task_status::has_reader))
+      return;
+    const time_point now = engine_->clock().now();
+    set_deadline(saturating_add(now, std::chrono::seconds{1}));
+    engine_->enqueue_in_background(*this, now);
+  }
+
+  BOOST_FORCEINLINE void on_last_release() noexcept {
+    if (outcome() == task_state::failed) [[unlikely]]
+      report_if_unread();
+    destroy_self();
+  }
+
+  BOOST_NOINLINE void report_if_unread() noexcept {
+    if (const engine_lock lock = engine_->lock(); is_linked()) {
+      unlink();
+      engine_->background_entry_gone();
+    }
+    if (status_.set(task_status::failure_seen))
+      report(task_state::failed, stored_error());
   }
 };
-
-using task_ptr = boost::intrusive_ptr<basic_task>;
 
 } // namespace takt::detail

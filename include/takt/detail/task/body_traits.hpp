@@ -1,6 +1,6 @@
 #pragma once
 
-// The shapes that a task's callable may have.
+// What a task's callable takes and returns.
 
 #include <takt/run_context.hpp>
 
@@ -9,21 +9,11 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include <concepts>
-#include <functional>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
 
-namespace takt {
-
-/// Takes nothing or a `run_context&`, and returns a result, an `asio::awaitable` of one, or a
-/// deferred Asio operation.
-template <class F>
-concept task_body =
-    std::constructible_from<std::decay_t<F>, F> &&
-    (std::invocable<std::decay_t<F>&> || std::invocable<std::decay_t<F>&, run_context&>);
-
-namespace detail {
+namespace takt::detail {
 
 template <class F>
 concept takes_context = !std::invocable<F&>;
@@ -95,13 +85,8 @@ void check_body(const F& body) {
 // Defined for any `F`, so that Clang goes on to explain why it is not a `task_body`.
 template <class F>
 struct body_result : std::type_identity<void> {};
-template <task_body F>
-struct body_result<F> : awaited<returned_by<std::decay_t<F>>> {};
-
-} // namespace detail
-
-/// The result type of a task with this body.
 template <class F>
-using task_result_t = typename detail::body_result<F>::type;
+  requires std::invocable<F&> || std::invocable<F&, run_context&>
+struct body_result<F> : awaited<returned_by<F>> {};
 
-} // namespace takt
+} // namespace takt::detail

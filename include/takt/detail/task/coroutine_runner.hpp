@@ -1,245 +1,228 @@
 #pragma once
 
-#include <takt/detail/task/task_impl.hpp>
+#include <takt/detail/support/access.hpp>
+#include <takt/run_context.hpp>
 
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <optional>
 #include <stdexcept>
-#include <type_traits>
 #include <utility>
 
 namespace takt::detail {
 
-/// The part of a coroutine task that does not depend on its callable. The coroutine is launched on
-/// the task's strand, and cancellation is emitted there, so the two never race.
-template <class Kind>
-class coroutine_runner : public Kind {
-protected:
-  template <class... Args>
-  explicit coroutine_runner(Args&&... args) : Kind(std::forward<Args>(args)...) {}
+/// Runs a task's coroutine. It is launched on the task's strand, and cancellation is emitted there,
+/// so the two never race. This is a template so that only programs with coroutines compile it.
+template <class Task = extended_task>
+class coroutine_runner final : public async_runner {
+public:
+  using make_coroutine = asio::awaitable<void> (*)(Task&, run_context&);
 
-  /// Awaits the body, and stores its result.
-  virtual asio::awaitable<void> await_body(run_context& context) = 0;
+  explicit coroutine_runner(Task& task) noexcept : task_(task) {}
 
-  bool enlist(time_point due, duration wait) override {
-    if (this->engine_->pool()) // The body can get at the executor.
-      this->engine_->pool()->on_executor_exposed();
-    return Kind::enlist(due, wait);
+  /// The run ends here if the coroutine ends inside `co_spawn`, and otherwise in its handler.
+  void execute(make_coroutine make, run_record& record, engine_lock& lock) noexcept {
+    if (std::optional<run_result> result = launch(make, record, lock))
+      return task_.end_run(record, *result, lock);
+    is_suspended_ = true;
+    if (task_.fsm().blocks_pool_stop())
+      task_.get_engine().remove_stop_blocker();
+    if (task_.template apply<&task_fsm::on_suspend>() == action::request_stop)
+      post_emitter(); // It was asked before it was suspended.
   }
 
-  [[nodiscard]] resolved_options::strand_maker strand_maker() const noexcept final {
-    return &make_task_strand<asio::any_io_executor>;
-  }
+  [[nodiscard]] bool is_suspended() const noexcept override { return is_suspended_; }
 
-  void ask_to_stop(bool by_scope, engine_lock& lock) noexcept final {
-    if (!this->is_launched_ || !this->executor() || emission_ == emission::in_progress)
-      return Kind::ask_to_stop(by_scope, lock);
-    emission_ = was_stopped_by_scope_ ? emission::postponed : emission::wanted;
-    if (was_stopped_by_scope_)
-      this->follow_up_later();
-    else if (is_inside_context(context_of(this->executor())))
-      return stop_and_dispatch(by_scope, lock);
-    else
-      post_emitter();
-    Kind::ask_to_stop(by_scope, lock);
-  }
-
-  void follow_up_stop() noexcept final {
-    if (emission_ == emission::postponed)
-      emission_ = emission::wanted;
-    if (emission_ == emission::wanted && this->executor())
-      post_emitter();
-  }
-
-  // The coroutine completes on this strand. If that is inside `co_spawn`, the finisher leaves the
-  // end of the run to this function.
-  void execute(run& record, engine_lock& lock) noexcept final {
-    active_.emplace(*this, std::move(record));
-    try {
-      asio::awaitable<void> body = await_body(active_->context);
-      launching_ = true;
-      asio::co_spawn(this->executor(), std::move(body), finisher{*this});
-    } catch (...) {
-      active_->error = std::current_exception();
+  void request_stop(bool by_scope, engine_lock& lock) noexcept override {
+    if (task_.executor() && emission_ != emission::in_progress) {
+      if (was_stopped_by_scope_) {
+        emission_ = emission::postponed;
+        run_stopper::follow_up_later(task_);
+      } else if (is_inside_context(context_of(task_.executor()))) {
+        return stop_and_dispatch(by_scope, lock);
+      } else {
+        post_emitter();
+      }
     }
-    record.ended = this->engine_->clock().now(); // NOLINT(bugprone-use-after-move): a plain field
-    if (!std::exchange(launching_, false))       // No finisher is left to end the run.
-      return finish(active_->has_completed ? std::move(active_->error) : reason_for_loss(), lock);
-    lock.lock();
-    this->is_launched_ = true;
-    if (this->stop_ != stop_reason::none) { // It may have been asked before it began.
-      emission_ = emission::wanted;
-      follow_up_stop();
-    }
-    this->stop_delaying_threads();
+    task_.set_stop_token(lock);
+  }
+
+  void follow_up_stop() noexcept override {
+    if (emission_ == emission::postponed && task_.executor())
+      post_emitter();
   }
 
 private:
   enum class emission : std::uint8_t { none, postponed, wanted, in_progress };
 
   struct active_run {
-    active_run(extended_task& task, run&& started)
-        : record(std::move(started)), context(task, record) {}
-    run record;
+    active_run(Task& task, run_record&& started)
+        : record(std::move(started)), context(access::make<run_context>(task, record)) {}
+    run_record record;
     run_context context;
-    std::exception_ptr error; // From the launch.
+    std::exception_ptr error;
     bool has_completed = false;
   };
 
-  // The completion handler of `co_spawn`. If its context closes, it is destroyed without a call,
-  // after the coroutine's frames.
-  class finisher {
+  // If its context is shut down, it is destroyed without a call, after the coroutine's frames.
+  class completion_handler {
   public:
     using cancellation_slot_type = asio::cancellation_slot;
 
-    explicit finisher(coroutine_runner& task) noexcept : task_(&task), slot_(task.signal_.slot()) {}
-    finisher(finisher&& other) noexcept
-        : task_(std::exchange(other.task_, nullptr)), slot_(other.slot_) {}
+    explicit completion_handler(coroutine_runner& runner) noexcept
+        : runner_(&runner), slot_(runner.signal_.slot()) {}
+    completion_handler(completion_handler&& other) noexcept
+        : runner_(std::exchange(other.runner_, nullptr)), slot_(other.slot_) {}
 
-    ~finisher() {
-      if (task_ && !std::exchange(task_->launching_, false))
-        (*this)(task_->reason_for_loss());
+    ~completion_handler() {
+      if (runner_)
+        runner_->on_coroutine_end();
     }
 
     [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept { return slot_; }
 
     void operator()(std::exception_ptr error) noexcept {
-      coroutine_runner& task = *std::exchange(task_, nullptr);
-      if (std::exchange(task.launching_, false)) {
-        task.active_->error = std::move(error);
-        task.active_->has_completed = true;
-        return;
-      }
-      const engine_ptr owner = task.engine_;
-      const task_call_stack frame{static_cast<basic_task*>(&task), *owner};
-      engine_lock lock = owner->lock();
-      task.is_launched_ = task.was_stopped_by_scope_ = false;
-      task.emission_ = emission::none;
-      lock.unlock();
-      task.finish(std::move(error), lock);
+      runner_->active_->error = std::move(error);
+      runner_->active_->has_completed = true;
+      std::exchange(runner_, nullptr)->on_coroutine_end();
     }
 
   private:
-    coroutine_runner* task_;
+    coroutine_runner* runner_;
     asio::cancellation_slot slot_;
   };
 
   struct emitter {
-    void operator()() const { static_cast<coroutine_runner&>(*task).emit_cancellation(); }
+    void operator()() const { runner->emit_cancellation(); }
 
-    task_ptr task;
+    coroutine_runner* runner;
+    task_ptr pinned;
   };
 
-  // On the strand. Takes the lock.
-  void emit_cancellation() noexcept {
-    engine_lock lock = this->engine_->lock();
-    if (emission_ != emission::wanted)
-      return;
-    emission_ = emission::in_progress;
-    const task_info info = this->info_for_hook(task_state::running);
-    lock.unlock();
-    try {
-      signal_.emit(asio::cancellation_type::terminal);
-    } catch (...) {
-      this->engine_->report(info, std::current_exception());
-    }
-    lock.lock();
-    if (emission_ == emission::in_progress)
-      emission_ = emission::none;
-  }
-
-  void post_emitter() noexcept try { post_to(this->executor(), emitter{this}); } catch (...) {
-    retry_emission();
-  }
-
-  // Out of memory: the next turn tries again.
-  void retry_emission() noexcept {
-    const time_point now = this->engine_->clock().now();
-    this->set_alarm(now, {}, now);
-  }
-
-  // Emits before it returns if this thread is in the strand, or can enter it. The lock must be
-  // released for that, which is safe because the context cannot close under its own handler.
-  void stop_and_dispatch(bool by_scope, engine_lock& lock) noexcept {
-    task_ptr pinned{this};
-    was_stopped_by_scope_ = by_scope;
-    try {
-      const auto strand = asio::prefer(this->executor(), asio::execution::blocking.possibly);
-      Kind::ask_to_stop(by_scope, lock);
-      const unlock_guard unlocked{lock};
-      strand.execute(emitter{pinned});
-    } catch (...) {
-      if (emission_ == emission::wanted)
-        retry_emission();
-      if (this->is_launched_)
-        Kind::ask_to_stop(by_scope, lock);
-    }
+  // Returns nothing if the coroutine has been suspended.
+  std::optional<run_result> launch(make_coroutine make, run_record& record,
+                                   engine_lock& lock) noexcept {
     const unlock_guard unlocked{lock};
-    pinned.reset();
+    task_.before_body(record);
+    active_.emplace(task_, std::move(record));
+    try {
+      asio::awaitable<void> body = make(task_, active_->context);
+      is_launching_ = true;
+      asio::co_spawn(task_.executor(), std::move(body), completion_handler{*this});
+    } catch (...) {
+      active_->error = std::current_exception();
+    }
+    if (!std::exchange(is_launching_, false)) // `co_spawn` threw, or completed inline.
+      return review(record);
+    record.ended =
+        task_.get_engine().clock().now(); // NOLINT(bugprone-use-after-move): a plain field
+    return std::nullopt;
   }
 
-  // Why the coroutine was destroyed before it completed.
-  std::exception_ptr reason_for_loss() noexcept {
-    if (active_->error)
-      return active_->error;
-    const engine_lock lock = this->engine_->lock();
-    if (!this->executor()) // Its context is closing.
-      this->mark_cancelled();
-    if (this->stop_ == stop_reason::cancel)
+  // Takes the lock.
+  void on_coroutine_end() noexcept {
+    if (std::exchange(is_launching_, false))
+      return;
+    const engine_ptr owner{&task_.get_engine()};
+    const task_frame frame{task_, *owner};
+    run_record record{{}};
+    run_result result;
+    engine_lock lock = owner->lock();
+    is_suspended_ = was_stopped_by_scope_ = false;
+    emission_ = emission::none;
+    {
+      const unlock_guard unlocked{lock};
+      result = review(record);
+    }
+    task_.end_run(record, result, lock);
+  }
+
+  // Moves the run's record to `record`. Runs user code.
+  run_result review(run_record& record) noexcept {
+    std::exception_ptr error = active_->has_completed || active_->error
+                                   ? std::exchange(active_->error, nullptr)
+                                   : abandonment_error();
+    signal_.slot().clear();
+    record = std::move(active_->record);
+    active_.reset();
+    return task_.review_run(record, std::move(error));
+  }
+
+  // Why the coroutine was destroyed before it completed. Takes the lock.
+  std::exception_ptr abandonment_error() noexcept {
+    const engine_lock lock = task_.get_engine().lock();
+    if (!task_.executor()) // Its context is being shut down.
+      task_.template apply<&task_fsm::on_cancel>();
+    if (task_.fsm().stop() == stop_reason::cancel)
       return capture_error([] { return cancelled_error{}; });
     return capture_error(
         [] { return std::runtime_error("takt: the coroutine was destroyed while suspended"); });
   }
 
-  // Called unlocked, and returns locked.
-  void finish(std::exception_ptr error, engine_lock& lock) noexcept {
-    signal_.slot().clear();
-    run record = std::move(active_->record);
-    active_.reset();
-    Kind::end_run(record, std::move(error), lock);
+  // On the strand. Takes the lock.
+  void emit_cancellation() noexcept {
+    engine_lock lock = task_.get_engine().lock();
+    if (emission_ != emission::wanted)
+      return;
+    emission_ = emission::in_progress;
+    const task_info info = task_.info_for_hook(task_state::running);
+    {
+      const unlock_guard unlocked{lock};
+      try {
+        signal_.emit(asio::cancellation_type::terminal);
+      } catch (...) {
+        task_.get_engine().report(info, std::current_exception());
+      }
+    }
+    if (emission_ == emission::in_progress)
+      emission_ = emission::none;
   }
 
+  void post_emitter() noexcept try {
+    emission_ = emission::wanted;
+    if (task_.executor())
+      post_to(task_.executor(), emitter{this, &task_});
+  } catch (...) {
+    retry_emission();
+  }
+
+  // Out of memory: the next pass tries again.
+  void retry_emission() noexcept {
+    emission_ = emission::postponed;
+    const time_point now = task_.get_engine().clock().now();
+    task_.carry_out(action::enqueue, now, now);
+  }
+
+  // Emits before it returns if this thread is in the strand, or can enter it. The lock must be
+  // released for that, which is safe because a context is not shut down under its own handler.
+  void stop_and_dispatch(bool by_scope, engine_lock& lock) noexcept {
+    task_ptr pinned{&task_};
+    emission_ = emission::wanted;
+    was_stopped_by_scope_ = by_scope;
+    const asio::any_io_executor strand = task_.executor();
+    task_.set_stop_token(lock);
+    const unlock_guard unlocked{lock};
+    try {
+      asio::prefer(strand, asio::execution::blocking.possibly).execute(emitter{this, pinned});
+    } catch (...) {
+      if (const engine_lock relock = task_.get_engine().lock(); emission_ == emission::wanted)
+        retry_emission();
+    }
+    pinned.reset();
+  }
+
+  Task& task_;
   asio::cancellation_signal signal_;
   std::optional<active_run> active_;
-  bool launching_ = false;
+  bool is_launching_ = false;
+  bool is_suspended_ = false;
   emission emission_ = emission::none;
   // The scope's user may since have destroyed the I/O object that the cancellation slot refers to.
   // So any further emission waits until the aborted operation has had time to complete.
   bool was_stopped_by_scope_ = false;
-};
-
-/// A task whose run lasts until its coroutine completes.
-template <class Kind, class R, class F>
-class coroutine_task final : public callable_holder<coroutine_runner<Kind>, R, F> {
-public:
-  using callable_holder<coroutine_runner<Kind>, R, F>::callable_holder;
-
-private:
-  void free() noexcept override { this->dispose(this); }
-
-  auto start([[maybe_unused]] run_context& context) {
-    if constexpr (takes_context<F>)
-      return as_awaitable(std::invoke(this->body_, context));
-    else
-      return as_awaitable(std::invoke(this->body_));
-  }
-
-  asio::awaitable<void> await_body(run_context& context) override {
-    if constexpr (std::is_void_v<awaited_result<returned_by<F>>>)
-      return start(context);
-    else
-      return await_result(context);
-  }
-
-  asio::awaitable<void> await_result(run_context& context) {
-    auto value = co_await start(context);
-    this->result_.fill([&]() -> decltype(auto) { return std::move(value); });
-  }
 };
 
 } // namespace takt::detail

@@ -1,363 +1,363 @@
 #pragma once
 
-#include <takt/detail/task/basic_task.hpp>
-#include <takt/detail/task/resolved_options.hpp>
+#include <takt/detail/task/executor_dispatch.hpp>
+#include <takt/detail/task/run_stopper.hpp>
+#include <takt/detail/task/run_timing.hpp>
+#include <takt/detail/task/scope_state.hpp>
 
-#include <chrono>
-#include <cstdint>
-#include <exception>
+#include <algorithm>
 #include <optional>
-#include <stop_token>
 #include <utility>
 
 namespace takt::detail {
 
-/// A dispatch to a task's executor that is in progress on this thread. It pins the task, in case
-/// the executor throws.
-struct handover {
-  task_ptr pinned;
-  time_point& now;
-  bool arrived = false;
+/// Runs a body that outlasts the call which starts it. Members need the lock.
+class async_runner {
+public:
+  [[nodiscard]] virtual bool is_suspended() const noexcept = 0;
+  /// For a suspended run. It takes care of `extended_task::set_stop_token` as well.
+  virtual void request_stop(bool by_scope, engine_lock& lock) noexcept = 0;
+  /// Does what `request_stop` had to leave for later.
+  virtual void follow_up_stop() noexcept = 0;
+
+protected:
+  ~async_runner() = default;
 };
 
-/// A task with options, a scope, a stop token or a strand. While it runs, `deadline()` is the run's
-/// timeout or, once it has been asked to stop, the time to follow that up.
+/// A task with any of options, a scope, a recurrence, a stop token and a strand. It is put back in
+/// the wheel only when a run has ended, so runs never overlap.
 class extended_task : public basic_task, public scope_member {
 public:
-  /// Takes the lock. Only a run that asks for a token pays for one.
+  using basic_task::is_linked;
+  using basic_task::unlink;
+
+  [[nodiscard]] resolved_options* options() const noexcept final { return options_.get(); }
+
+  /// These two are for the body, and take the lock. They look at the clock, because the body may
+  /// hold the only thread that could notice its timeout.
   std::stop_token stop_token() {
     engine_lock lock = engine_->lock();
     check_timeout(lock);
-    if (!stop_source_.stop_possible()) {
-      stop_source_ = std::stop_source{};
-      if (stop_ != stop_reason::none)
-        stop_source_.request_stop(); // It has no callbacks yet.
-    }
-    return stop_source_.get_token();
+    return stopper_.token(*this);
   }
 
-  /// Whether the run in progress has been asked to stop, and why. Takes the lock.
   stop_reason stop_requested() noexcept {
     engine_lock lock = engine_->lock();
     check_timeout(lock);
-    return stop_;
+    return fsm_.stop();
   }
 
-  [[nodiscard]] const asio::any_io_executor& executor() const noexcept override {
-    return setup_->context ? setup_->executor : engine_->executor();
+  // The rest needs the lock, unless it says otherwise.
+
+  void set_stop_token(engine_lock& lock) noexcept { stopper_.set_token(*this, lock); }
+
+  void request_stop(bool by_scope, engine_lock& lock) noexcept final {
+    if (is_suspended())
+      runner()->request_stop(by_scope, lock);
+    else
+      set_stop_token(lock);
   }
 
-  // A scope's strand is usually allocated just before it.
+  // The offsets guess at the heap: a strand is allocated just before a scope, or after a series.
   void prefetch_parts() const noexcept final {
-    prefetch(setup_.get(), is_periodic() ? 16 : -112, 112);
+    constexpr std::ptrdiff_t reach = 128;
+    prefetch(options_.get(), fsm_.is_series() ? 0 : -reach, reach);
   }
 
-  void expire(poll_pass& current) override {
-    if (phase_ == phase::running)
-      return expire_in_run(current);
-    if (phase_ != phase::queued)
-      return expire_when_done(current);
+  void expire(poll_pass& pass) final {
+    if (fsm_.is_running())
+      return expire_in_run(pass);
+    if (fsm_.current() != phase::queued)
+      return basic_task::expire(pass);
     engine_->prefetch_upcoming();
-    engine_->ensure_backup_wakeup(current, is_periodic());
-    if (setup_->context)
-      return hand_over(current);
+    engine_->ensure_backup_wakeup(pass, fsm_.is_series());
+    if (options_->context)
+      return dispatch_to_executor(*this, *options_, pass);
     const blocking_region busy{engine_->pool()};
-    begin(current.now, current.lock);
+    start_run(pass.now, pass.lock);
+  }
+
+  void start_run(time_point& now, engine_lock& lock) noexcept final {
+    // A handler that read the clock before it got the lock may find a later deadline due.
+    now = std::max(now, deadline());
+    run_record record{deadline()};
+    if (fsm_.wants_extra_run())
+      record.kind = run_kind::extra;
+    else if (timing_.needs_replan())
+      record.kind = run_kind::replan;
+    if (!confirm_start(record, now, lock))
+      return;
+    const time_point release = fill_in(record);
+    BOOST_VERIFY(apply<&task_fsm::on_start>() == action::park);
+    engine_->park(*this);
+    if (record.kind == run_kind::replan)
+      return replan(record, now, lock);
+    if (options_->timeout() != duration{} && fsm_.stop() == stop_reason::none) {
+      now = engine_->clock().now(); // The last reading predates the previous task's destructors.
+      run_stopper::arm(*this, now, options_->timeout());
+    }
+    run(record, release, now, lock);
+  }
+
+  /// The lock must not be held.
+  run_result review_run(run_record& record, std::exception_ptr error) noexcept final {
+    after_body(record, error);
+    run_result result = options_->timeout() == duration{}
+                            ? judge(std::move(error))
+                            : stopper_.judge(*this, record, std::move(error));
+    prepare_next(record, result);
+    return result;
+  }
+
+  void end_run(run_record& record, run_result& result, engine_lock& lock) noexcept final {
+    if (fsm_.is_series() || result.may_repeat) {
+      const bool goes_on = rearm(record, result);
+      if (goes_on && !result.error)
+        return;
+      const unlock_guard unlocked{lock};
+      if (goes_on) { // The exception's destructor is user code.
+        result.error = nullptr;
+        return;
+      }
+      release_callable(result);
+    }
+    basic_task::end_run(record, result, lock);
+  }
+
+  using basic_task::before_body;
+
+  bool on_accept(const task_start& start) final {
+    engine_->prepare_timer();
+    if (start.first.wall_time)
+      timing_.wall = std::make_unique<wall_follower>(wall_clock::of(*engine_), *this);
+    if (!options_->resolve_executor(start.make_strand))
+      return false;
+    options_->add_task(*this);
+    if (options_->scope)
+      options_->scope->members.push_back(*this);
+    timing_.set(start.first, draw_jitter(), start.now);
+    set_deadline(timing_.release, engine_->slack_for(time_until(timing_.due, start.now)));
+    return true;
+  }
+
+  const scope_state* release_resources() noexcept final {
+    if (timing_.wall)
+      timing_.wall->clock.remove(*timing_.wall);
+    options_->remove_task(*this);
+    scope_member::unlink();
+    return options_->scope && options_->scope->members.empty() ? options_->scope : nullptr;
+  }
+
+  time_point on_rescheduled(time_point due) noexcept final {
+    timing_.set({due}, draw_jitter(), due);
+    if (fsm_.is_series())
+      plan()->on_reschedule();
+    return timing_.release;
+  }
+
+  void on_run_now() noexcept final {
+    if (!fsm_.is_series() && timing_.wall)
+      timing_.wall->time.reset();
+  }
+
+  bool resume(time_point now) noexcept final {
+    if (!fsm_.is_series())
+      return basic_task::resume(now);
+    const bool is_due = timing_.release <= now;
+    const action next = apply<&task_fsm::on_resume>(is_due);
+    if (next == action::enqueue && is_due) {
+      timing_.due = plan()->after_pause(now, plan_context());
+      timing_.release = now;
+    }
+    return carry_out(next, next_deadline(now), now);
+  }
+
+  void on_clock_step(time_point now, const step_back* back) noexcept final {
+    if (back && fsm_.is_series() && (fsm_.is_pending() || fsm_.is_running()))
+      timing_.wall->needs_replan |= plan()->on_step_back(*back);
+    // A task that is due, and may not wait again, is left for `confirm_start` to cancel.
+    if (timing_.is_on_wall_clock() && engine_->may_keep_waiting(fsm_.is_series()))
+      follow_wall_clock(now);
   }
 
 protected:
-  explicit extended_task(options_ptr setup) noexcept
-      : basic_task(setup->get_engine()),
-        setup_(std::move(setup)),
-        has_jitter_(setup_->jitter() != duration{}) {}
+  extended_task(options_ptr options, std::uint32_t flags, bool is_series) noexcept
+      : basic_task(options->get_engine(), flags, is_series),
+        options_(std::move(options)),
+        has_jitter_(options_->jitter() != duration{}) {}
 
-  /// Null unless the task needs a strand.
-  [[nodiscard]] virtual resolved_options::strand_maker strand_maker() const noexcept {
-    return nullptr;
-  }
-  /// Returns false if the task is not due after all, and has been dealt with.
-  virtual bool confirm_due(time_point /*now*/, engine_lock& /*lock*/) noexcept { return true; }
-  [[nodiscard]] virtual bool is_extra_run_wanted() const noexcept { return false; }
-  /// Fills in what is particular to this kind of task. Returns when the run should have begun.
-  virtual time_point open_run(run& record) noexcept {
-    record.scheduled = std::min(due_, deadline());
-    return deadline();
-  }
-  /// Repeats what `ask_to_stop` had to leave for later. Keeps the lock.
-  virtual void follow_up_stop() noexcept {}
+private:
+  [[nodiscard]] std::uint64_t runs() const noexcept final { return runs_; }
+  [[nodiscard]] bool is_suspended() noexcept final { return runner() && runner()->is_suspended(); }
 
-  /// Makes the next regular run due at `due`.
-  virtual void set_due(time_point due, duration wait, time_point now) noexcept {
-    due_ = due;
-    if (is_between_runs(phase_))
-      place(with_jitter(due), wait, now);
-  }
-
-  /// Likewise, for a time that stands for one on the wall clock. `release` includes the jitter.
-  virtual void retarget(time_point due, time_point release, time_point now) noexcept {
-    due_ = due;
-    move_in_order(release, now);
-  }
-
-  /// Like `place`, but calls that give the same deadline keep their order.
-  void move_in_order(time_point deadline, time_point now) noexcept {
-    if (phase_ == phase::paused)
-      set_deadline(deadline);
-    else if (is_between_runs(phase_))
-      requeue(deadline, time_until(deadline, now), now);
-  }
-
-  [[nodiscard]] std::string_view name() const noexcept override { return setup_->name(); }
-  [[nodiscard]] std::uint64_t runs() const noexcept override { return runs_; }
-
-  [[nodiscard]] const asio::execution_context* context() const noexcept override {
-    return setup_->context ? setup_->context : engine_->context();
-  }
-
-  [[nodiscard]] bool is_blocked_by_this_thread() const noexcept override {
-    if (!is_between_runs(phase_) && phase_ != phase::running)
-      return false;
-    return (setup_->is_on_strand && is_inside_strand(setup_->executor)) ||
-           (context() == engine_->context() && engine_->pool() &&
-            engine_->pool()->is_only_this_thread());
-  }
-
-  bool enlist(time_point due, duration wait) override {
-    due_ = due;
-    return attach() && basic_task::enlist(with_jitter(due), wait);
-  }
-
-  /// The part of `enlist` that takes the executor and joins the scope.
-  bool attach() {
-    engine_->prepare_timer();
-    if (!setup_->attach(strand_maker()))
-      return false;
-    setup_->add_task(*this);
-    if (resolved_options* scope = setup_->scope())
-      scope->members.push_back(*this);
-    return true;
-  }
-
-  void refuse() noexcept final { setup_->drop_unattached_executor(); }
-
-  const void* retire() noexcept override {
-    setup_->remove_task(*this);
-    scope_member::unlink();
-    const resolved_options* const scope = setup_->scope();
-    return scope && scope->members.empty() ? scope : nullptr;
-  }
-
-  bool move_to(time_point due, duration wait, time_point now) noexcept override {
-    if (!is_between_runs(phase_))
-      return false;
-    set_due(due, wait, now);
-    return true;
+  // Triggers end as the drain begins, and other series when no work is in flight.
+  [[nodiscard]] bool is_ended_by_drain(broadcast_kind stage) const noexcept final {
+    return fsm_.is_series() && (timing_.wall || stage == broadcast_kind::drain_quiet);
   }
 
   [[nodiscard]] duration draw_jitter() const noexcept {
-    return has_jitter_ ? engine_->random.up_to(setup_->jitter()) : duration{};
+    return has_jitter_ ? engine_->random.up_to(options_->jitter()) : duration{};
   }
 
-  [[nodiscard]] time_point with_jitter(time_point due) const noexcept {
-    return saturating_add(due, draw_jitter());
+  [[nodiscard]] recurrence_context plan_context() const noexcept {
+    return {timing_.due, options_->missed, options_->jitter(), engine_->random};
   }
 
-  void ask_to_stop(bool /*by_scope*/, engine_lock& lock) noexcept override {
-    if (timeout_ == timeout_state::unreported)
-      follow_up_later();
-    if (!stop_source_.stop_possible())
-      return;
-    std::stop_source source = stop_source_;
-    const unlock_guard unlocked{lock};
-    source.request_stop();
+  // An overdue run is queued for `now`, and so goes behind the tasks that are due by then.
+  [[nodiscard]] time_point next_deadline(time_point now) const noexcept {
+    return fsm_.wants_extra_run() || timing_.needs_replan() ? now : std::max(timing_.release, now);
   }
 
-  /// For a run that has been asked to stop: has `expire` called again, unless it ends promptly.
-  void follow_up_later() noexcept {
-    arm_timeout(engine_->clock().now(), std::chrono::milliseconds{100});
+  void follow_wall_clock(time_point now) noexcept {
+    timing_.follow_wall_clock();
+    if (fsm_.current() == phase::paused)
+      carry_out(action::park, timing_.release, now);
+    else if (fsm_.is_pending() && !fsm_.wants_extra_run())
+      carry_out(apply<&task_fsm::on_not_due>(), timing_.needs_replan() ? now : timing_.release,
+                now);
   }
 
-  /// The first step after a body: decides how its run has ended. Called unlocked.
-  run_result review(run& record, std::exception_ptr error) noexcept {
-    close_run(record, error);
-    if (setup_->timeout() == duration{})
-      return judge(std::exchange(error, nullptr));
-    engine_lock lock = engine_->lock();
-    if (stop_ == stop_reason::none && record.ended >= deadline()) // No thread was free to notice.
-      note_timeout();
-    repark(phase::running);
-    const timeout_state timeout = std::exchange(timeout_, timeout_state::none);
-    const bool was_cancelled = stop_ == stop_reason::cancel;
-    lock.unlock();
-    if (timeout == timeout_state::none)
-      return judge(std::exchange(error, nullptr));
-
-    const reporting when =
-        timeout == timeout_state::unreported ? reporting::at_once : reporting::done;
-    const error_kind kind = classify(error);
-    if (kind == error_kind::timed_out || (kind == error_kind::aborted && !was_cancelled))
-      return {task_state::failed, capture_error(timeout_error), when};
-    if (when == reporting::at_once)
-      report(task_state::running, capture_error(timeout_error));
-    return judge(std::exchange(error, nullptr));
-  }
-
-  /// Called unlocked, and returns locked.
-  void end_run(run& record, std::exception_ptr error, engine_lock& lock) noexcept {
-    conclude(record, review(record, std::move(error)), lock);
-  }
-
-  /// Readies a task that will run again. Each run has a stop token of its own.
-  void clear_stop() noexcept {
-    stop_source_ = std::stop_source{std::nostopstate};
-    stop_ = stop_reason::none;
-  }
-
-  [[nodiscard]] bool has_lost_owner() const noexcept {
-    return setup_->has_owner && setup_->owner.expired();
-  }
-
-  options_ptr setup_;
-  time_point due_; ///< Without jitter.
-
-private:
-  // A timeout is reported when its run ends, so that the run is not done before that. A run that
-  // does not end promptly is reported by the follow-up.
-  enum class timeout_state : std::uint8_t { none, unreported, reported };
-
-  struct arrival {
-    void operator()() {
-      extended_task& self = static_cast<extended_task&>(*task);
-      handover*& dispatching = self.engine_->this_thread().dispatching;
-      const bool direct = dispatching && dispatching->pinned == task;
-      handover* const origin = direct ? std::exchange(dispatching, nullptr) : nullptr;
-      const engine_ptr keep = direct ? nullptr : self.engine_;
-      time_point now = direct ? origin->now : self.engine_->clock().now();
-      engine_lock lock = self.engine_->lock();
-      if (self.phase_ != phase::handed_over)
-        return;
-      task.reset(); // The engine's reference is enough now, and the last handle should be the last.
-      if (origin)
-        origin->pinned.reset();
-      self.timer_node::unlink();
-      self.begin(now, lock);
-      if (origin) {
-        origin->now = now;
-        origin->arrived = true;
+  // If the run may not start after all, this cancels the task or puts it back in the wheel.
+  bool confirm_start(run_record& record, time_point now, engine_lock& lock) noexcept {
+    if (engine_->clock().is_past_advance_limit()) {
+      carry_out(apply<&task_fsm::on_not_due>(), deadline(), now);
+      return false;
+    }
+    bool must_end = engine_->is_draining() && is_ended_by_drain(engine_->may_have_work_in_flight()
+                                                                    ? broadcast_kind::drain_began
+                                                                    : broadcast_kind::drain_quiet);
+    if (timing_.wall)
+      record.wall_started = engine_->clock().wall_now();
+    if (!must_end && record.kind == run_kind::regular && timing_.is_on_wall_clock() &&
+        record.wall_started < timing_.wall->release()) { // The wall clock has been set back.
+      must_end = !engine_->may_keep_waiting(fsm_.is_series());
+      if (!must_end) {
+        now = timing_.wall->clock.refresh(now, timing_.wall->release());
+        if (!is_linked()) // No new step was found, which would have moved it.
+          follow_wall_clock(now);
+        return false;
       }
     }
-
-    task_ptr task;
-  };
-
-  void hand_over(poll_pass& current) noexcept {
-    repark(phase::handed_over);
-    try {
-      if (!setup_->may_run_inline)
-        return post_to(setup_->executor, arrival{this});
-    } catch (...) {
-      return requeue(deadline(), {}, current.now);
+    if (!must_end && options_->has_owner) {
+      record.owner = options_->owner.lock();
+      must_end = record.owner.use_count() == 0;
     }
-    if (setup_->is_io_strand)
-      dispatch(*setup_->executor.target<io_strand>(), current);
-    else
-      dispatch(setup_->executor, current);
+    if (must_end)
+      end_pending({task_state::cancelled}, lock);
+    return !must_end;
   }
 
-  // Takes a copy of the executor, because the task may be gone before `execute` returns.
-  template <class Executor>
-  void dispatch(const Executor& executor, poll_pass& current) noexcept {
-    engine& owner = *engine_;
-    const blocking_region busy{owner.pool()};
-    handover here{this, current.now};
-    handover*& dispatching = owner.this_thread().dispatching;
-    handover* const outer = std::exchange(dispatching, &here);
-    try {
-      const Executor target = executor; // NOLINT(performance-unnecessary-copy-initialization)
-      current.lock.unlock();
-      target.execute(arrival{here.pinned});
-    } catch (...) {
-      if (!current.lock)
-        current.lock.lock();
-      if (here.pinned && phase_ == phase::handed_over)
-        requeue(deadline(), {}, current.now);
-      current.lock.unlock();
-    }
-    dispatching = outer;
-    here.pinned.reset();
-    if (!here.arrived)
-      current.now = owner.clock().now();
-    current.lock.lock();
+  // Returns when the run should have begun.
+  time_point fill_in(run_record& record) noexcept {
+    const bool is_regular = record.kind == run_kind::regular;
+    if (is_regular)
+      record.scheduled = fsm_.is_series() ? timing_.due : std::min(timing_.due, deadline());
+    if (record.kind != run_kind::replan)
+      record.index = runs_++;
+    if (timing_.wall && record.kind != run_kind::extra)
+      timing_.wall->needs_replan = false;
+    if (timing_.wall && is_regular)
+      record.wall_scheduled = std::exchange(timing_.wall->time, std::nullopt);
+    if (recurrence* const rule = plan())
+      rule->on_start(record, plan_context());
+    return is_regular && fsm_.is_series() ? timing_.release : deadline();
   }
 
-  void begin(time_point& now, engine_lock& lock) noexcept {
-    // A handler that read the clock before it got the lock may find a later deadline due.
-    now = std::max(now, deadline());
-    if (engine_->clock().is_past_advance_limit())
-      return requeue(deadline(), {}, now);
-    if (!confirm_due(now, lock))
-      return;
-    run record{now};
-    if (setup_->has_owner) {
-      record.owner = setup_->owner.lock();
-      if (record.owner.use_count() == 0)
-        return cancel_between_runs(lock);
+  // Asking a trigger is user code, so the task counts as running meanwhile.
+  void replan(run_record& record, time_point now, engine_lock& lock) noexcept {
+    record.started = record.ended = now;
+    const task_frame frame{*this, *engine_};
+    run_result result;
+    {
+      const unlock_guard unlocked{lock};
+      prepare_next(record, result);
     }
-    record.index = runs_++;
-    const time_point due = open_run(record);
-    if (const duration timeout = setup_->timeout();
-        timeout != duration{} && stop_ == stop_reason::none) {
-      now = engine_->clock().now(); // The last reading predates the previous task's destructors.
-      arm_timeout(now, timeout);
-    } else {
+    end_run(record, result, lock);
+  }
+
+  // Reports what must be reported, and finds out whether a run may follow. Runs user code.
+  void prepare_next(run_record& record, run_result& result) noexcept {
+    const bool periodic = is_series();
+    if (periodic && result.error && result.report == reporting::if_unread)
+      result.report = reporting::at_once;
+    const bool keeps_going = periodic && options_->failure == on_failure::keep_going;
+    const bool wants_more =
+        periodic ? !record.is_last &&
+                       (result.outcome == task_state::completed || (keeps_going && result.error))
+                 : plan() && result.error;
+    if (keeps_going && result.error)
+      report_and_go_on(std::exchange(result, {}));
+    try {
+      result.may_repeat = wants_more && plan()->prepare_next(record);
+    } catch (...) {
+      result = {task_state::failed, std::current_exception(), reporting::at_once};
+    }
+    if (!periodic && result.may_repeat)
+      result.report = report_and_go_on(result);
+    else if (!periodic)
+      release_callable(result);
+    record.owner.reset();
+  }
+
+  // Returns what is left to do about the error.
+  reporting report_and_go_on(const run_result& result) noexcept {
+    if (result.report != reporting::at_once)
+      return result.report;
+    report(task_state::running, result.error);
+    return reporting::done;
+  }
+
+  // Returns false, with the outcome in `result`, if the task ends instead.
+  bool rearm(const run_record& record, run_result& result) noexcept {
+    recurrence& rule = *plan();
+    if (rule.has_overrun(record))
+      engine_->counts.on_overrun();
+    std::optional<next_run> next;
+    if (result.may_repeat && !fsm_.was_rescheduled() &&
+        (fsm_.is_series() || engine_->may_keep_waiting(false)))
+      next = rule.next(record, plan_context());
+    if (next)
+      timing_.set(*next, draw_jitter(), record.ended);
+    if (next && next->wall_time && record.kind == run_kind::regular &&
+        timing_.release < record.ended)
+      timing_.due = timing_.release = record.ended; // The occurrence passed during the run.
+
+    const bool has_next =
+        next || (result.may_repeat && (fsm_.was_rescheduled() || fsm_.wants_extra_run()));
+    if (has_next && fsm_.is_series() && options_->has_owner && options_->owner.expired())
+      apply<&task_fsm::on_no_more_runs>();
+    const action step = apply<&task_fsm::on_run_end>(has_next);
+    if (step == action::finish) {
+      result.outcome = fsm_.final_outcome(result.outcome, has_next);
       engine_->park(*this);
+      return false;
     }
-    perform(record, due, now, lock);
+    stopper_.reset();
+    return carry_out(step, step == action::park ? timing_.release : next_deadline(record.ended),
+                     record.ended);
   }
 
-  void arm_timeout(time_point now, duration wait) noexcept {
-    this->timer_node::unlink();
-    set_deadline(saturating_add(now, wait), engine_->slack_for(wait));
-    engine_->enqueue_timeout(*this, now);
-  }
-
-  void note_timeout() noexcept {
-    stop_ = stop_reason::timeout;
-    timeout_ = timeout_state::unreported;
-    engine_->counts.timed_out();
-  }
-
-  // For the body, which may hold the only thread that could have noticed.
   void check_timeout(engine_lock& lock) noexcept {
-    if (stop_ != stop_reason::none || setup_->timeout() == duration{} ||
-        engine_->clock().now() < deadline())
-      return;
-    note_timeout();
-    ask_to_stop(false, lock);
+    if (options_->timeout() != duration{} && stopper_.note_timeout(*this, engine_->clock().now()))
+      request_stop(false, lock);
   }
 
-  void expire_in_run(poll_pass& current) noexcept {
-    engine& owner = *engine_; // The task may end while the lock is released.
-    owner.park(*this);
-    if (stop_ == stop_reason::none) {
-      owner.ensure_backup_wakeup(current, false);
-      const blocking_region busy{owner.pool()}; // Stop callbacks are user code.
-      note_timeout();
-      ask_to_stop(false, current.lock);
-      current.now = owner.clock().now();
-      return;
+  void expire_in_run(poll_pass& pass) noexcept {
+    engine_->park(*this);
+    if (stopper_.note_timeout(*this, deadline())) {
+      const user_code_region region{*engine_, pass}; // For stop callbacks.
+      return request_stop(false, pass.lock);
     }
-    follow_up_stop();
-    if (timeout_ == timeout_state::unreported) {
-      timeout_ = timeout_state::reported;
-      report_from_turn(task_state::running, capture_error(timeout_error), current);
-    }
+    if (is_suspended())
+      runner()->follow_up_stop();
+    stopper_.report_timeout(*this, pass);
   }
 
-  std::stop_source stop_source_{std::nostopstate};
+  options_ptr options_;
+  run_timing timing_;
   std::uint64_t runs_ = 0;
+  [[no_unique_address]] run_stopper stopper_;
   const bool has_jitter_; // Saves `reschedule` a cache miss.
-  timeout_state timeout_ = timeout_state::none;
 };
 
 } // namespace takt::detail

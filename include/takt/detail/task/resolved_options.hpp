@@ -1,14 +1,9 @@
 #pragma once
 
 #include <takt/detail/engine/engine.hpp>
-#include <takt/detail/exec/executor_traits.hpp>
-#include <takt/options.hpp>
 
-#include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
-#include <atomic>
-#include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -18,36 +13,34 @@
 namespace takt::detail {
 
 class resolved_options;
+class scope_state;
 using options_ptr = boost::intrusive_ptr<resolved_options>;
 
-/// A task's place in its scope's list.
-struct scope_member : list_hook<scope_member> {};
+/// Null for a task that needs no strand. It is a pointer so that only programs with series or
+/// coroutines compile strands.
+using strand_maker = asio::any_io_executor (*)(const asio::any_io_executor&);
 
-/// Checked `task_options`. A scope is one of these, and shares it with each of its tasks that
-/// needs nothing else, so that a connection pays for its options once.
-class resolved_options final : public executor_registration,
-                               public boost::intrusive_ref_counter<resolved_options> {
+/// Checked `task_options`, with the gaps filled in from the scope's.
+class resolved_options : public executor_registration,
+                         public boost::intrusive_ref_counter<resolved_options> {
 public:
-  using strand_maker = asio::any_io_executor (*)(const asio::any_io_executor&);
-
-  /// Takes from `scope`, if there is one, what `options` leaves unset.
-  resolved_options(engine& target, task_options&& options, resolved_options* scope)
-      : missed(options.missed_runs.value_or(scope ? scope->missed : missed_runs::catch_up)),
-        failure(options.on_failure.value_or(scope ? scope->failure : on_failure::stop)),
+  /// `parent` is the scope, or null.
+  resolved_options(engine& target, task_options&& options, resolved_options* parent)
+      : missed(options.missed_runs.value_or(parent ? parent->missed : missed_runs::catch_up)),
+        failure(options.on_failure.value_or(parent ? parent->failure : on_failure::stop)),
+        has_owner(options.owner || (parent && parent->has_owner)),
         engine_(&target) {
-    if (scope) {
-      owner = scope->owner;
-      has_owner = scope->has_owner;
-      if (scope->cold_)
-        cold() = *scope->cold_;
-      cold().scope = scope;
+    if (parent) {
+      owner = parent->owner;
+      scope = parent->scope;
+      cold() = parent->cold_ ? *parent->cold_ : cold_options{};
+      cold().parent = parent;
     }
-    if (options.owner) {
-      if (is_default_constructed(*options.owner))
-        throw std::invalid_argument("takt: owner never had an object");
+    if (options.owner)
       owner = std::move(*options.owner);
-      has_owner = true;
-    }
+    if (const decltype(owner) empty;
+        has_owner && !owner.owner_before(empty) && !empty.owner_before(owner))
+      throw std::invalid_argument("takt: owner never had an object");
     if (!options.name.empty())
       cold().name = std::move(options.name);
     if (options.timeout)
@@ -57,10 +50,8 @@ public:
     executor = std::move(options.executor);
   }
 
-  resolved_options(const resolved_options&) = delete;
-
-  ~resolved_options() {
-    if (!is_attached_)
+  virtual ~resolved_options() {
+    if (!is_registered_)
       return;
     const engine_lock lock = engine_->lock();
     unlink();
@@ -76,26 +67,25 @@ public:
   [[nodiscard]] std::string_view name() const noexcept {
     return cold_ ? cold_->name : std::string_view{};
   }
+  /// Zero for none, like `jitter`.
   [[nodiscard]] duration timeout() const noexcept { return cold_ ? cold_->timeout : duration{}; }
   [[nodiscard]] duration jitter() const noexcept { return cold_ ? cold_->jitter : duration{}; }
-  /// The scope that its tasks belong to, if any.
-  [[nodiscard]] resolved_options* scope() noexcept { return is_scope ? this : parent(); }
 
   // The rest needs the lock.
 
-  /// Settles the executor, on a strand if `make_strand` is given. False if its context has closed.
-  bool attach(strand_maker make_strand) {
-    if (is_attached_)
+  /// Decides where the tasks run. Returns false if that context has been shut down.
+  bool resolve_executor(strand_maker make_strand) {
+    if (is_registered_)
       return executor || !context;
-    if (const resolved_options* scope = parent(); !executor && scope && scope->context) {
-      if (!scope->executor)
+    if (!executor && cold_ && cold_->parent && cold_->parent->context) {
+      executor = cold_->parent->executor;
+      if (!executor)
         return false;
-      executor = scope->executor;
     }
     const bool uses_default_executor = !executor;
     if (uses_default_executor && !make_strand)
       return true;
-    is_attached_ = true; // From here on, the executor is destroyed under the lock.
+    is_registered_ = true; // From here on, the executor is destroyed under the lock.
     if (uses_default_executor)
       executor = engine_->executor();
     context = &context_of(executor);
@@ -107,71 +97,58 @@ public:
     is_on_strand = is_strand(executor);
     if (make_strand && !std::exchange(is_on_strand, true))
       executor = make_strand(executor);
-    is_io_strand = executor.target_type() == typeid(io_strand);
+    is_io_strand = executor.target<io_strand>() != nullptr;
     // Inside the scheduler's own strand, a task that is meant to run beside it would block it.
-    may_run_inline =
-        uses_default_executor || (context == engine_->context() && !engine_->is_on_strand());
+    may_run_inline = uses_default_executor || (!is_foreign() && !engine_->is_on_strand());
     return true;
   }
 
-  /// For a task that was refused: no closing context would take this executor away.
-  void drop_unattached_executor() noexcept {
-    if (!is_attached_)
+  /// For a task that was rejected: the shutdown of its context would not take this executor away.
+  void drop_unregistered_executor() noexcept {
+    if (!is_registered_)
       executor = nullptr;
   }
 
   /// Unfinished tasks keep their own context running too.
   void add_task(timer_entry& task) {
     if (is_foreign()) {
-      auto first = work ? nullptr
-                        : std::make_unique<asio::any_io_executor>(
-                              asio::prefer(executor, asio::execution::outstanding_work.tracked));
+      auto held = work ? nullptr : std::make_unique<outstanding_work>(executor);
       engine_->users.add(context, task);
-      if (first)
-        work = std::move(first);
+      if (held)
+        work = std::move(held);
     }
     ++unfinished;
   }
 
   void remove_task(timer_entry& task) noexcept {
+    BOOST_ASSERT(unfinished != 0);
     if (is_foreign())
       engine_->users.remove(context, &task);
-    if (--unfinished != 0 || !work)
-      return;
-    try { // Dropping the last work outside a handler would stop an idle context.
-      asio::post(executor, [held = std::move(work)] {});
-    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): it is dropped here instead
-    }
+    if (--unfinished == 0 && work)
+      std::exchange(work, nullptr)->keep_context_from_stopping();
   }
 
+  std::weak_ptr<const void> owner;
+  scope_state* scope = nullptr; ///< This object itself, its parent, or null.
   const missed_runs missed;
   const on_failure failure;
-  bool has_owner = false;
-  bool is_scope = false;
+  const bool has_owner;
   bool is_on_strand = false;
   bool is_io_strand = false;
   bool may_run_inline = false;
-  /// Calls of `run_while` that are waiting for this scope to empty. Needs no lock.
-  std::atomic<std::uint32_t> closers{0};
 
 private:
+  // What few tasks have, kept apart so that the others are smaller.
   struct cold_options {
     std::string name;
     duration timeout{};
     duration jitter{};
-    options_ptr scope;
+    options_ptr parent;
   };
 
-  static bool is_default_constructed(const std::weak_ptr<const void>& owner) noexcept {
-    const std::weak_ptr<const void> empty;
-    return !owner.owner_before(empty) && !empty.owner_before(owner);
-  }
-
+  // Whether the tasks run on another context than the engine's.
   [[nodiscard]] bool is_foreign() const noexcept {
     return context && context != engine_->context();
-  }
-  [[nodiscard]] resolved_options* parent() const noexcept {
-    return cold_ ? cold_->scope.get() : nullptr;
   }
 
   cold_options& cold() {
@@ -180,13 +157,9 @@ private:
     return *cold_;
   }
 
-  bool is_attached_ = false;
+  bool is_registered_ = false;
   engine_ptr engine_;
   std::unique_ptr<cold_options> cold_;
-
-public:
-  std::weak_ptr<const void> owner;
-  list_of<scope_member> members; ///< A scope's unfinished tasks.
 };
 
 } // namespace takt::detail

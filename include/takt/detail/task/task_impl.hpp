@@ -1,7 +1,7 @@
 #pragma once
 
-#include <takt/detail/task/basic_task.hpp>
 #include <takt/detail/task/body_traits.hpp>
+#include <takt/detail/task/coroutine_runner.hpp>
 #include <takt/detail/task/result_slot.hpp>
 
 #include <exception>
@@ -12,77 +12,144 @@
 
 namespace takt::detail {
 
-/// Adds the callable and the result to a kind of task, in the same allocation.
-template <class Kind, class R, class F>
-class callable_holder : public Kind {
+/// A whole task, in one allocation: `basic_task` or `extended_task`, a recurrence, a callable `F`
+/// and its result `R`.
+template <class Base, recurrence_value Recurrence, class R, class F>
+class task_impl final : public Base {
 public:
-  template <class G, class... Args>
-  explicit callable_holder(G&& body, Args&&... args)
-      : Kind(std::forward<Args>(args)...), body_(std::forward<G>(body)) {
-    this->is_inert_ = std::is_same_v<Kind, basic_task> && std::is_trivially_destructible_v<F> &&
-                      std::is_trivially_destructible_v<result_slot<R>>;
+  /// `setup` is the engine for a `basic_task`, and the options for an `extended_task`.
+  template <class Setup, class G>
+  static task_impl* create(engine& owner, Setup&& setup, G&& body, Recurrence&& rule) {
+    const task_allocator::block block = owner.memory.allocate<task_impl>();
+    try {
+      return ::new (block.address)
+          task_impl(std::forward<Setup>(setup), block, std::forward<G>(body), std::move(rule));
+    } catch (...) {
+      owner.memory.deallocate<task_impl>(block);
+      throw;
+    }
   }
 
-  ~callable_holder() override {
+  ~task_impl() override {
     if (this->outcome() == task_state::failed)
       std::destroy_at(&error_);
   }
 
-  [[nodiscard]] void* result() noexcept final { return &result_; }
+private:
+  struct user_state {
+    template <class G>
+    user_state(G&& callable, Recurrence&& value)
+        : body(std::forward<G>(callable)), rule(std::move(value)) {}
 
-protected:
-  void discard(run_result& result) noexcept final {
-    std::destroy_at(std::addressof(body_));
+    F body;
+    [[no_unique_address]] Recurrence rule;
+  };
+
+  struct no_runner {
+    explicit no_runner(Base& /*task*/) noexcept {}
+  };
+
+  static constexpr bool is_trivial = std::is_same_v<Base, basic_task> &&
+                                     std::is_trivially_destructible_v<F> &&
+                                     std::is_trivially_destructible_v<result_slot<R>>;
+
+  template <class Setup, class G>
+  task_impl(Setup&& setup, task_allocator::block block, G&& body, Recurrence&& rule)
+      : Base(std::forward<Setup>(setup),
+             (is_trivial ? task_status::trivial : 0U) |
+                 (block.is_in_slab ? task_status::in_slab : 0U),
+             Recurrence::is_series),
+        runner_(*this),
+        user_(std::forward<G>(body), std::move(rule)) {}
+
+  [[nodiscard]] bool is_series() const noexcept override { return Recurrence::is_series; }
+  [[nodiscard]] void* result() noexcept override { return &result_; }
+  [[nodiscard]] std::exception_ptr stored_error() const noexcept override { return error_; }
+
+  [[nodiscard]] recurrence* plan() noexcept override {
+    if constexpr (std::is_same_v<Recurrence, once>)
+      return nullptr;
+    else
+      return &user_.rule;
+  }
+
+  [[nodiscard]] async_runner* runner() noexcept override {
+    if constexpr (is_coroutine<F>)
+      return &runner_;
+    else
+      return nullptr;
+  }
+
+  void destroy_callable(run_result& result) noexcept override {
+    std::destroy_at(&user_);
     std::exception_ptr error = std::move(result.error); // Its destructor is user code too.
     if (result.outcome == task_state::failed)
       std::construct_at(&error_, std::move(error));
-    this->discard_plan();
   }
 
-  [[nodiscard]] std::exception_ptr stored_error() const noexcept final { return error_; }
+  void destroy_self() noexcept override {
+    const engine_ptr owner = std::move(this->engine_);
+    const task_allocator::block block{this, this->status_.test(task_status::in_slab)};
+    this->~task_impl();
+    owner->memory.template deallocate<task_impl>(block);
+  }
 
-  union {
-    F body_;
-    std::exception_ptr error_; // Of a task that has failed, after `discard`.
-  };
-  [[no_unique_address]] result_slot<R> result_;
-};
+  void execute(run_record& record, engine_lock& lock) noexcept override {
+    if constexpr (is_coroutine<F>) {
+      runner_.execute(&make_coroutine, record, lock);
+    } else {
+      run_result result = call(record, lock);
+      this->end_run(record, result, lock);
+    }
+  }
 
-/// A task whose run is one call.
-template <class Kind, class R, class F>
-class function_task final : public callable_holder<Kind, R, F> {
-public:
-  using callable_holder<Kind, R, F>::callable_holder;
-
-private:
-  void free() noexcept override { this->dispose(this); }
-
-  void execute(run& record, engine_lock& lock) noexcept override {
+  run_result call(run_record& record, engine_lock& lock) noexcept {
+    const unlock_guard unlocked{lock};
+    this->before_body(record);
     std::exception_ptr error;
     try {
       if constexpr (takes_context<F>) {
-        run_context context{*this, record};
-        this->result_.fill([&]() -> decltype(auto) { return std::invoke(this->body_, context); });
+        auto context = access::make<run_context>(*this, record);
+        result_.fill([&]() -> decltype(auto) { return std::invoke(user_.body, context); });
       } else {
-        this->result_.fill(this->body_);
+        result_.fill(user_.body);
       }
     } catch (...) {
       error = std::current_exception();
     }
-    Kind::end_run(record, std::move(error), lock);
+    return this->review_run(record, std::exchange(error, nullptr));
   }
+
+  static asio::awaitable<void> make_coroutine(Base& task, run_context& context) {
+    auto& self = static_cast<task_impl&>(task);
+    if constexpr (std::is_void_v<awaited_result<returned_by<F>>>)
+      return self.start_body(context);
+    else
+      return self.await_result(context);
+  }
+
+  auto start_body([[maybe_unused]] run_context& context) {
+    if constexpr (takes_context<F>)
+      return as_awaitable(std::invoke(user_.body, context));
+    else
+      return as_awaitable(std::invoke(user_.body));
+  }
+
+  asio::awaitable<void> await_result(run_context& context) {
+    auto value = co_await start_body(context);
+    result_.fill([&]() -> decltype(auto) { return std::move(value); });
+  }
+
+  [[no_unique_address]] std::conditional_t<is_coroutine<F>, coroutine_runner<Base>, no_runner>
+      runner_;
+  union {
+    user_state user_;
+    std::exception_ptr error_; // Of a task that has failed, after `destroy_callable`.
+  };
+  [[no_unique_address]] result_slot<R> result_;
 };
 
-/// Gives each task of this kind its own strand.
-template <class Kind>
-class stranded : public Kind {
-protected:
-  template <class... Args>
-  explicit stranded(Args&&... args) : Kind(std::forward<Args>(args)...) {}
-
-  [[nodiscard]] resolved_options::strand_maker strand_maker() const noexcept final {
-    return &make_task_strand<asio::any_io_executor>;
-  }
-};
+// With eight bytes of captures, a plain task and the heap's header share one cache line.
+static_assert(sizeof(basic_task) <= 48);
 
 } // namespace takt::detail

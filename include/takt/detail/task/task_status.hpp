@@ -1,47 +1,37 @@
 #pragma once
 
-// A task's states. Plain logic: no Asio, lock or clock.
-
 #include <takt/task_info.hpp>
+
+#include <boost/assert.hpp>
 
 #include <atomic>
 #include <cstdint>
 
 namespace takt::detail {
 
-/// Where a task is in its life. Guarded by the engine's lock.
-enum class phase : std::uint8_t {
-  queued,      ///< In the deadline queue.
-  handed_over, ///< Due and posted to its executor. The post is void if the phase changes.
-  paused,
-  running,
-  concluding, ///< Its last run is over, and its callable is being destroyed.
-  doomed,     ///< Cancelled by a sweep that has yet to destroy its callable.
-  discarding, ///< Cancelled before a run, and its callable is being destroyed.
-  done
-};
-
-constexpr bool is_between_runs(phase current) noexcept {
-  return current <= phase::paused;
-}
-
-/// What users see of a task that is not done.
-constexpr task_state public_state(phase current) noexcept {
-  if (current == phase::paused)
-    return task_state::paused;
-  return current == phase::running || current == phase::concluding ? task_state::running
-                                                                   : task_state::waiting;
-}
-
-/// Why a run was asked to stop.
-enum class stop_reason : std::uint8_t { none, timeout, cancel };
-
-/// A task's outcome and reference count in one word, so that the engine can publish the one and
-/// give up its share of the other in one step. Whoever sees the task done and then drops the last
-/// handle therefore destroys it there and then, and so reports an unread failure.
+/// What can be known of a task without the lock. The outcome and the reference count share one
+/// word, so that the engine publishes the one and drops its own reference in one step. Whoever sees
+/// the task done and then drops the last handle therefore destroys it there and then.
 class task_status {
 public:
-  void add_reference() noexcept { word_.fetch_add(reference, std::memory_order_relaxed); }
+  enum flag : std::uint32_t {
+    failure_seen = 4, ///< It has been read or reported.
+    has_reader = 8,   ///< Somebody has undertaken to read the outcome.
+    trivial = 16,     ///< Destroying the task runs no user code, unless it has failed.
+    in_slab = 32      ///< Its memory is from the `slab_pool`.
+  };
+
+  explicit task_status(std::uint32_t flags) noexcept : word_(2 * reference | flags) {}
+
+  [[nodiscard]] bool test(flag bit) const noexcept { return (word_.load() & bit) != 0; }
+  /// Returns whether this call changed it.
+  bool set(flag bit) noexcept { return (word_.fetch_or(bit) & bit) == 0; }
+  void clear(flag bit) noexcept { word_.fetch_and(~std::uint32_t{bit}); }
+
+  void add_reference() noexcept {
+    [[maybe_unused]] const auto before = word_.fetch_add(reference, std::memory_order_relaxed);
+    BOOST_ASSERT_MSG(before + reference > before, "too many handles to one task");
+  }
 
   /// Returns whether that was the last.
   [[nodiscard]] bool drop_reference() noexcept {
@@ -52,6 +42,7 @@ public:
 
   /// Sets the outcome, once, and drops the engine's reference. Returns whether that was the last.
   [[nodiscard]] bool publish(task_state outcome) noexcept {
+    BOOST_ASSERT(this->outcome() == task_state::running && outcome > task_state::running);
     const auto bits = static_cast<std::uint32_t>(outcome) - unfinished;
     return word_.fetch_sub(reference - bits, std::memory_order_acq_rel) < 2 * reference;
   }
@@ -61,28 +52,12 @@ public:
     return static_cast<task_state>(unfinished + (word_.load(std::memory_order_acquire) & outcomes));
   }
 
-  [[nodiscard]] bool is_done() const noexcept { return outcome() != task_state::running; }
-
-  /// Returns whether this call was the first.
-  bool mark_failure_seen() noexcept { return (word_.fetch_or(seen) & seen) == 0; }
-
-  [[nodiscard]] bool has_unseen_failure() const noexcept {
-    return outcome() == task_state::failed && (word_.load() & seen) == 0;
-  }
-
-  /// Whether somebody has undertaken to read the outcome.
-  [[nodiscard]] bool has_reader() const noexcept { return (word_.load() & reader) != 0; }
-  void add_reader() noexcept { word_.fetch_or(reader); }
-  void remove_readers() noexcept { word_.fetch_and(~reader); }
-
 private:
   static constexpr auto unfinished = static_cast<std::uint32_t>(task_state::running);
   static constexpr std::uint32_t outcomes = 3;
-  static constexpr std::uint32_t seen = 4;
-  static constexpr std::uint32_t reader = 8;
-  static constexpr std::uint32_t reference = 16;
+  static constexpr std::uint32_t reference = 64;
 
-  std::atomic<std::uint32_t> word_{2 * reference}; // The first handle's and the engine's.
+  std::atomic<std::uint32_t> word_; // The first two references are a handle's and the engine's.
 };
 
 } // namespace takt::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+// Cancelling a scope's tasks, and waiting for them.
+
+#include <takt/detail/ops/timed_op.hpp>
+#include <takt/detail/task/extended_task.hpp>
+#include <takt/detail/task/result_slot.hpp>
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <exception>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace takt::detail {
+
+/// Returns whether any task is still unfinished. Takes the lock.
+inline bool cancel_tasks(scope_state& scope) noexcept {
+  engine_lock lock = scope.get_engine().lock();
+  broadcast event{broadcast_kind::scope_cancel, {}};
+  for (scope_member& member : scope.members)
+    static_cast<extended_task&>(member).on_broadcast(event);
+  scope.get_engine().run_deferred(event, lock);
+  return !scope.members.empty();
+}
+
+class join_op : public timed_op {
+public:
+  join_op(engine& owner, scope_ptr scope) noexcept : timed_op(owner), scope_(std::move(scope)) {}
+
+  [[nodiscard]] auto take_result() const noexcept { return std::tuple{result_}; }
+
+private:
+  void start() noexcept final { wait_for(scope_.get(), scope_->members.empty()); }
+
+  scope_ptr scope_;
+};
+
+template <class Token>
+auto async_join(scope_state& scope, std::type_identity_t<Token>& token) {
+  return asio::async_initiate<Token, void(boost::system::error_code)>(
+      initiate<join_op>{{&scope.get_engine()}}, token, scope_ptr{&scope});
+}
+
+/// While one exists, the scope's new tasks are cancelled at once.
+struct closing_scope {
+  explicit closing_scope(scope_state& target) noexcept : scope(target) { ++scope.closers; }
+  closing_scope(const closing_scope&) = delete;
+  ~closing_scope() { --scope.closers; }
+
+  scope_state& scope;
+};
+
+template <class R, class Executor>
+asio::awaitable<R, Executor> run_while(scope_ptr scope, asio::awaitable<R, Executor> body) {
+  result_slot<R> result;
+  std::exception_ptr error;
+  try {
+    if constexpr (std::is_void_v<R>) {
+      co_await std::move(body);
+    } else {
+      R value = co_await std::move(body);
+      result.fill([&]() -> R&& { return std::move(value); });
+    }
+  } catch (...) {
+    error = std::current_exception();
+  }
+
+  if (const closing_scope closing{*scope}; cancel_tasks(*scope)) {
+    // A cancellation that comes meanwhile stays in the coroutine's state, for its next co_await.
+    const bool threw = co_await asio::this_coro::throw_if_cancelled();
+    co_await asio::this_coro::throw_if_cancelled(false);
+    auto token =
+        asio::bind_cancellation_slot(asio::cancellation_slot{}, asio::use_awaitable_t<Executor>{});
+    co_await async_join<decltype(token)>(*scope, token);
+    co_await asio::this_coro::throw_if_cancelled(threw);
+  }
+  if (error)
+    std::rethrow_exception(error);
+  co_return result.take();
+}
+
+} // namespace takt::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <utility>
+
+namespace takt::detail {
+
+/// The friend of takt's public classes, so that they need show none of their internals.
+struct access {
+  template <class T, class... Args>
+  static T make(Args&&... args) {
+    return T{std::forward<Args>(args)...};
+  }
+
+  template <class T>
+  static auto& impl(T& object) {
+    return object.impl();
+  }
+};
+
+} // namespace takt::detail

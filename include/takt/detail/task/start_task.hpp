@@ -1,0 +1,99 @@
+#pragma once
+
+// Makes a task for a scheduling call, and has the engine accept or reject it.
+
+#include <takt/detail/task/task_control.hpp>
+#include <takt/detail/task/task_impl.hpp>
+
+#include <new>
+#include <type_traits>
+#include <utility>
+
+namespace takt::detail {
+
+/// Needs the lock. Returns false to reject the task.
+inline bool accept(basic_task& task, const task_start& start) {
+  engine& owner = task.get_engine();
+  if (owner.rejection_reason())
+    return false;
+  owner.ensure_thread();
+  if (!task.on_accept(start))
+    return false;
+  owner.work_started();
+  if (!owner.enqueue(task, start.now)) [[unlikely]] {
+    task.unlink();
+    task.release_resources();
+    owner.work_finished();
+    throw std::bad_alloc{};
+  }
+  owner.task_accepted(task.current_activity());
+  return true;
+}
+
+BOOST_NOINLINE inline void reject(basic_task& task, engine_lock& lock) {
+  engine& owner = task.get_engine();
+  const rejection why = owner.rejection_reason().value_or(rejection::shut_down);
+  owner.counts.rejected();
+  task.abandon(lock);
+  hooks_ptr shared = owner.hooks();
+  const unlock_guard unlocked{lock};
+  const hooks_ptr hooks = std::move(shared); // Their captures are destroyed without the lock.
+  if (!hooks || !hooks->on_rejected)
+    throw rejected_error{why};
+  hooks->on_rejected(rejected_error{why});
+}
+
+/// Takes the lock, and the first reference to `created`. If this throws, nothing has been
+/// scheduled.
+inline task_ptr admit(basic_task* created, const task_start& start) {
+  task_ptr task{created, false};
+  engine_lock lock = task->get_engine().lock();
+  try {
+    if (accept(*task, start)) [[likely]]
+      return task;
+  } catch (...) {
+    task->abandon(lock);
+    throw;
+  }
+  reject(*task, lock);
+  return task;
+}
+
+/// A one-shot function with no options or scope, which is as small and fast as a task can be.
+template <class R, class F>
+task_ptr start_plain_task(engine& owner, const task_start& start, F&& body) {
+  check_body(body);
+  using type = task_impl<basic_task, once, R, std::decay_t<F>>;
+  return admit(type::create(owner, owner, std::forward<F>(body), {}), start);
+}
+
+/// Any other task. `scope` and `options` may be null.
+template <class R, class F, recurrence_value Recurrence>
+task_ptr start_task(engine& owner, scope_state* scope, task_start start, F&& body,
+                    task_options* options, Recurrence rule) {
+  check_body(body);
+  if constexpr (Recurrence::is_series || is_coroutine<std::decay_t<F>>)
+    start.make_strand = &make_task_strand<asio::any_io_executor>;
+  options_ptr resolved = scope;
+  if (!scope || (options && !resolved_options::sets_nothing(*options)) ||
+      (start.make_strand && !scope->is_on_strand))
+    resolved = new resolved_options(owner, options ? std::move(*options) : task_options{}, scope);
+
+  using type = task_impl<extended_task, Recurrence, R, std::decay_t<F>>;
+  task_ptr task = admit(
+      type::create(owner, std::move(resolved), std::forward<F>(body), std::move(rule)), start);
+  if (scope && scope->closers != 0) [[unlikely]] // The task keeps its scope alive.
+    cancel(*task);
+  return task;
+}
+
+/// For a task that turns out to have no first run. Takes the lock.
+inline void end_at_once(basic_task& task, run_result& result) noexcept {
+  task_lock lock{task};
+  if (!task.fsm().is_pending())
+    return;
+  task.unlink();
+  task.release_pending(result, lock);
+}
+
+} // namespace takt::detail
