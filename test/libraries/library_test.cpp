@@ -1,11 +1,11 @@
 // takt in shared libraries with hidden visibility, each of which has its own statics.
 
-#include "core/core_support.hpp"
 #include "library.hpp"
+#include "support/sync_support.hpp"
 
 BOOST_AUTO_TEST_SUITE(shared_libraries)
 
-using namespace core_support;
+using namespace sync_support;
 
 // The library that makes the scheduler, the one that makes its tasks, and the one that waits.
 void for_each_combination(const std::function<void(library, library, library)>& test) {

@@ -1,0 +1,3 @@
+# <layer>/<header>_test.cpp tests include/takt/detail/<layer>/<header>.hpp.
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+takt_add_test(unit ${sources})
