@@ -1,17 +1,19 @@
-takt_add_program(growth growth.cpp harness.cpp)
-takt_add_program(queues queues.cpp)
+include_directories(.)
+
+takt_add_program(growth harness/harness.cpp scheduler/growth.cpp)
+takt_add_program(queues queue/queues.cpp)
 
 takt_add_program(takt_bench
-  asio_headline.cpp
-  asio_variations.cpp
-  echo.cpp
-  harness.cpp
-  main.cpp
-  takt_headline.cpp
-  takt_variations.cpp)
+  harness/harness.cpp
+  harness/main.cpp
+  peers/asio_headline.cpp
+  peers/asio_variations.cpp
+  scheduler/echo.cpp
+  scheduler/takt_headline.cpp
+  scheduler/takt_variations.cpp)
 
 if(TARGET takt::calendar)
-  target_sources(takt_bench PRIVATE calendar.cpp)
+  target_sources(takt_bench PRIVATE scheduler/calendar.cpp)
   target_link_libraries(takt_bench PRIVATE takt::calendar)
 endif()
 
@@ -27,7 +29,7 @@ function(takt_add_peer name header)
     message(STATUS "takt: the benchmark leaves out ${name}, which was not found")
     return()
   endif()
-  target_sources(takt_bench PRIVATE ${name}.cpp)
+  target_sources(takt_bench PRIVATE peers/${name}.cpp)
   target_include_directories(takt_bench SYSTEM PRIVATE ${found})
   target_link_libraries(takt_bench PRIVATE ${libraries})
 endfunction()
@@ -38,7 +40,7 @@ takt_add_peer(libuv uv.h uv)
 takt_add_peer(libev ev.h ev)
 
 # run.py compiles this one itself; the target only makes it known to tools such as clang-tidy.
-add_library(takt_small_program OBJECT EXCLUDE_FROM_ALL small_program.cpp)
+add_library(takt_small_program OBJECT EXCLUDE_FROM_ALL scheduler/small_program.cpp)
 target_link_libraries(takt_small_program PRIVATE takt::takt)
 takt_development_flags(takt_small_program)
 

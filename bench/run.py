@@ -84,7 +84,8 @@ class Runner:
 
     def java(self):
         if not (self.scratch / "JavaPeers.class").exists():
-            output_of(["javac", "-cp", self.classpath, "-d", self.scratch, HERE / "JavaPeers.java"])
+            source = HERE / "peers/JavaPeers.java"
+            output_of(["javac", "-cp", self.classpath, "-d", self.scratch, source])
         return ["java", *JAVA_FLAGS, "-cp", self.classpath, "JavaPeers"]
 
     def compile_time(self, with_takt):
@@ -96,7 +97,8 @@ class Runner:
         command += ["-std=c++20", "-pthread", "-O2", "-E" if self.quick else "-c"]
         command += ["-include", "takt/takt.hpp"] * with_takt
         before = used()
-        output_of([*command, HERE / "small_program.cpp", "-o", self.scratch / "small_program.o"])
+        source = HERE / "scheduler/small_program.cpp"
+        output_of([*command, source, "-o", self.scratch / "small_program.o"])
         return used() - before
 
 

@@ -21,14 +21,14 @@ using duration = clock::duration;
 using time_point = clock::time_point;
 
 /// One run of one cell.
-struct trial {
+struct run_config {
   std::size_t n = 0;  ///< The size in the cell's name: mostly, the number of tasks.
   bool quick = false; ///< Only checks that the cell works.
 
   [[nodiscard]] duration scaled(duration full) const { return quick ? full / 40 : full; }
 };
 
-using workload = void (*)(trial);
+using workload = void (*)(run_config);
 
 /// A static object of this type makes an implementation's workloads known to `main`. So a peer
 /// that is not installed is left out by not linking its file.
@@ -79,14 +79,14 @@ private:
 /// Makes an object that is never destroyed: tearing down millions of timers would take longer than
 /// measuring them, and the process ends with the cell.
 template <class T, class... Args>
-T& lasting(Args&&... args) {
+T& leak(Args&&... args) {
   return *new T(std::forward<Args>(args)...);
 }
 
 /// A linear congruential generator, cheap enough not to show in the figures.
-class dice {
+class rng {
 public:
-  explicit dice(std::uint64_t seed = 1) : state_(seed) {}
+  explicit rng(std::uint64_t seed = 1) : state_(seed) {}
 
   std::size_t below(std::size_t limit) { return (next() * limit) >> 32U; }
 
@@ -116,7 +116,7 @@ struct count_run {
 
 template <std::size_t Bytes>
 struct count_run_with_captures : count_run {
-  std::array<std::byte, Bytes - sizeof(count_run)> ballast{};
+  std::array<std::byte, Bytes - sizeof(count_run)> padding{};
 };
 
 struct count_run_with_result : count_run {
@@ -127,13 +127,13 @@ struct count_run_with_result : count_run {
 };
 
 /// The grid of a 1 kHz series, and how far from it each run began.
-class metronome {
+class lateness_probe {
 public:
   static constexpr duration period = 1ms;
 
-  metronome(time_point first, duration length)
-      : due_(first), beats_(static_cast<std::size_t>(length / period)) {
-    errors_.reserve(beats_);
+  lateness_probe(time_point first, duration length)
+      : due_(first), run_count_(static_cast<std::size_t>(length / period)) {
+    errors_.reserve(run_count_);
   }
 
   [[nodiscard]] time_point due() const { return due_; }
@@ -142,17 +142,17 @@ public:
 
   /// Notes a run that was due at `deadline`, and returns whether another is wanted. A peer with a
   /// coarse clock may be early, which counts the same as late.
-  bool beat(time_point deadline) {
+  bool record_run(time_point deadline) {
     errors_.push_back(std::chrono::abs(clock::now() - deadline));
     due_ += period;
-    return errors_.size() < beats_;
+    return errors_.size() < run_count_;
   }
 
-  bool beat() { return beat(due_); }
+  bool record_run() { return record_run(due_); }
 
 private:
   time_point due_;
-  std::size_t beats_;
+  std::size_t run_count_;
   std::vector<duration> errors_;
 };
 

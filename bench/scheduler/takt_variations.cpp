@@ -1,5 +1,5 @@
-#include "takt_timers.hpp"
-#include "variations.hpp"
+#include "scheduler/takt_timers.hpp"
+#include "scheduler/variations.hpp"
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>

@@ -2,7 +2,7 @@
 // the timers differ between the two versions. The client is a child process, so that neither its
 // CPU time nor its file descriptors count.
 
-#include "asio_timers.hpp"
+#include "peers/asio_timers.hpp"
 
 #include <takt/takt.hpp>
 
@@ -75,7 +75,7 @@ private:
 
 [[noreturn]] void be_client(const tcp::endpoint& server, std::size_t n) try {
   alarm(time_limit.count());
-  lasting<client>(server, n).await_closing();
+  leak<client>(server, n).await_closing();
   std::_Exit(0);
 } catch (const std::exception& error) {
   std::cerr << "takt_bench: client: " << error.what() << '\n';
@@ -84,7 +84,7 @@ private:
 
 /// What the connections share.
 struct server {
-  explicit server(trial settings) : how(settings) {}
+  explicit server(run_config settings) : how(settings) {}
 
   /// The first round makes the connections, and the others are timed.
   void count_message() {
@@ -96,7 +96,7 @@ struct server {
     }
   }
 
-  trial how;
+  run_config how;
   duration quiet_limit = how.quick ? 500ms : 2s; // Well over the time that a round takes.
   duration heartbeat_period = quiet_limit / 2;
   asio::io_context io{1};
@@ -232,9 +232,9 @@ void allow_open_files(std::size_t sockets) {
   require(setrlimit(RLIMIT_NOFILE, &files) == 0, "`ulimit -Hn` allows a file per connection");
 }
 
-void serve(trial how, connection_factory make) {
+void serve(run_config how, connection_factory make) {
   allow_open_files(how.n);
-  auto& host = lasting<server>(how);
+  auto& host = leak<server>(how);
   tcp::acceptor acceptor{host.io, {asio::ip::address_v4::loopback(), 0}};
   const pid_t child = fork();
   require(child >= 0, "the client starts");
@@ -252,7 +252,7 @@ void serve(trial how, connection_factory make) {
 }
 
 template <class Connection>
-void echo(trial how) {
+void echo(run_config how) {
   serve(how, [](server& host, connection::socket_type socket) -> std::shared_ptr<connection> {
     return std::make_shared<Connection>(host, std::move(socket));
   });

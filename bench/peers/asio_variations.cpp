@@ -1,5 +1,5 @@
-#include "asio_timers.hpp"
-#include "variations.hpp"
+#include "peers/asio_timers.hpp"
+#include "scheduler/variations.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>

@@ -1,5 +1,5 @@
-#include "event_loop.hpp"
-#include "workloads.hpp"
+#include "harness/event_loop.hpp"
+#include "scheduler/workloads.hpp"
 
 #include <takt/calendar.hpp>
 #include <takt/takt.hpp>
@@ -10,11 +10,11 @@ namespace {
 constexpr std::string_view zone = "Europe/Berlin";
 
 /// The cost of `next_after`, from `n` instants in ten years.
-void search(trial how, std::string_view expression) {
+void search(run_config how, std::string_view expression) {
   using namespace std::chrono;
   const takt::cron trigger{expression, zone};
   std::vector<sys_seconds> instants(how.n);
-  dice random;
+  rng random;
   for (sys_seconds& instant : instants)
     instant = sys_days{2025y / January / 1} + floor<seconds>(random.between(0s, years{10}));
 
@@ -25,20 +25,20 @@ void search(trial how, std::string_view expression) {
                    }));
 }
 
-void everyday(trial how) {
+void everyday(run_config how) {
   search(how, "30 2 * * MON-FRI");
 }
 
 /// The fifth Monday of February is the 29th, once in 28 years.
-void rarest(trial how) {
+void rarest(run_config how) {
   search(how, "0 0 * FEB MON#5");
 }
 
 /// `n` tasks that are all due each second.
-void many_tasks(trial how) {
+void many_tasks(run_config how) {
   const takt::cron trigger{"* * * * * *", zone};
-  auto& loop = lasting<event_loop>();
-  auto& scheduler = lasting<takt::scheduler>(loop.executor());
+  auto& loop = leak<event_loop>();
+  auto& scheduler = leak<takt::scheduler>(loop.executor());
 
   const memory_gauge gauge;
   const stopwatch scheduling;

@@ -1,7 +1,7 @@
 // Runs one cell of the benchmark with one implementation, so that each starts from a fresh heap.
 // A cell is a workload and a size, such as churn/1M. run.py runs them all and compares.
 
-#include "harness.hpp"
+#include "harness/harness.hpp"
 
 #include <charconv>
 #include <cstdlib>
@@ -114,7 +114,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   bench::run(arguments[0], arguments[1], quick);
-  std::_Exit(0); // The threads of a lasting pool are still running.
+  std::_Exit(0); // The threads of a leaked pool are still running.
 } catch (const std::exception& error) {
   std::cerr << "takt_bench: " << error.what() << '\n';
   std::_Exit(1);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "event_loop.hpp"
+#include "harness/event_loop.hpp"
 
 #include <takt/takt.hpp>
 
@@ -29,7 +29,7 @@ public:
   void follow(auto& series) {
     scheduler_.schedule_at_fixed_rate(series.remaining(), series.period,
                                       [&series](takt::run_context& run) {
-                                        if (!series.beat(run.scheduled_time()))
+                                        if (!series.record_run(run.scheduled_time()))
                                           run.finish();
                                       });
   }

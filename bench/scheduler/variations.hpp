@@ -2,7 +2,7 @@
 
 // Workloads beyond the headline, in which takt stands beside the plain Asio equivalent.
 
-#include "workloads.hpp"
+#include "scheduler/workloads.hpp"
 
 #include <thread>
 
@@ -11,7 +11,7 @@ namespace bench {
 class identical {
 public:
   explicit identical(window range) : deadline_(clock::now() + range.earliest) {}
-  time_point operator()(dice& /*random*/) const { return deadline_; }
+  time_point operator()(rng& /*random*/) const { return deadline_; }
 
 private:
   time_point deadline_;
@@ -21,7 +21,7 @@ private:
 class descending {
 public:
   explicit descending(window range) : deadline_(clock::now() + range.earliest * 3 / 2) {}
-  time_point operator()(dice& /*random*/) { return deadline_ -= 100ns; }
+  time_point operator()(rng& /*random*/) { return deadline_ -= 100ns; }
 
 private:
   time_point deadline_;
@@ -31,7 +31,7 @@ private:
 class crowded {
 public:
   explicit crowded(window range) : first_(clock::now() + range.earliest) {}
-  time_point operator()(dice& random) const { return first_ + random.between(0ms, 1ms); }
+  time_point operator()(rng& random) const { return first_ + random.between(0ms, 1ms); }
 
 private:
   time_point first_;
@@ -40,27 +40,27 @@ private:
 /// From a microsecond to three days, with as many in each doubling. The short ones expire.
 struct spread {
   explicit spread(window /*range*/) {}
-  duration operator()(dice& random) const {
+  duration operator()(rng& random) const {
     return random.between(1us, 2us) * (std::int64_t{1} << random.below(38));
   }
 };
 
 /// Like `reset`, but as many deadlines move earlier as later.
 template <class Timers>
-void reset_either_way(trial how) {
+void reset_either_way(run_config how) {
   change_at_random<Timers, uniform>(
       how, [](Timers& timers, std::size_t i, duration delay) { timers.reset(i, delay); });
 }
 
 /// Each thread has half of the slots, and both poll.
 template <class Timers>
-void churn_on_two_threads(trial how) {
+void churn_on_two_threads(run_config how) {
   const std::size_t half = (how.n + 1) / 2;
   const uniform deadline{far_ahead};
   auto& timers = filled<Timers>(2 * half, deadline, 2);
   std::atomic<std::uint64_t> operations{0};
   const auto churn_from = [&](std::size_t first) {
-    dice random{first};
+    rng random{first};
     operations += operate_for(how.scaled(400ms), timers, [&] {
       const std::size_t victim = first + random.below(half);
       timers.replace(victim, deadline(random));
@@ -75,7 +75,7 @@ void churn_on_two_threads(trial how) {
 
 /// Like `fire`, and then reads each result.
 template <class Timers>
-void fire_for_results(trial how) {
+void fire_for_results(run_config how) {
   const stopwatch watch;
   auto& timers = filled<Timers>(how.n, uniform{soon(how)});
   timers.run();
@@ -88,8 +88,8 @@ void fire_for_results(trial how) {
 
 /// Submits `n` tasks, and then gets their results.
 template <class Timers>
-void submit_and_get(trial how) {
-  auto& timers = lasting<Timers>(std::size_t{0});
+void submit_and_get(run_config how) {
+  auto& timers = leak<Timers>(std::size_t{0});
   std::vector<decltype(timers.submit())> results;
   std::uint64_t sum = 0;
   const stopwatch watch;
@@ -111,8 +111,8 @@ void submit_and_get(trial how) {
 /// `n` chains of operations, each of which completes well before its timeout. The operation is a
 /// bare `post`, so the figure is mostly the timeout's.
 template <class Chains>
-void guard_operations(trial how) {
-  auto& chains = lasting<Chains>(how.n);
+void guard_operations(run_config how) {
+  auto& chains = leak<Chains>(how.n);
   for (std::size_t i = 0; i < how.n; ++i)
     chains.begin_operation(i);
   const stopwatch watch;
@@ -124,12 +124,12 @@ void guard_operations(trial how) {
 
 /// Memory per live task must not grow with the number of tasks that have come and gone.
 template <class Timers>
-void memory_under_churn(trial how) {
+void memory_under_churn(run_config how) {
   const memory_gauge gauge;
   const uniform deadline{far_ahead};
   auto& timers = filled<Timers>(how.n, deadline);
   gauge.report_per(how.n, "at first");
-  dice random;
+  rng random;
   for (std::size_t i = 0; i < 20 * how.n; ++i) {
     const std::size_t victim = random.below(how.n);
     timers.replace(victim, deadline(random));
@@ -141,11 +141,11 @@ void memory_under_churn(trial how) {
 
 /// A later burst must reuse the memory of the ones before.
 template <class Timers>
-void memory_over_bursts(trial how) {
+void memory_over_bursts(run_config how) {
   const memory_gauge gauge;
-  auto& timers = lasting<Timers>(how.n);
+  auto& timers = leak<Timers>(how.n);
   const uniform deadline{{.earliest = how.scaled(20ms), .latest = how.scaled(60ms)}};
-  dice random;
+  rng random;
   for (const std::string_view figure : {"in burst 1", "", "", "", "in burst 5"}) {
     for (std::size_t i = 0; i < how.n; ++i)
       timers.start(i, deadline(random));

@@ -2,7 +2,7 @@
 
 // Asio by hand, as an expert would write it: a reused timer per task, and concrete executor types.
 
-#include "event_loop.hpp"
+#include "harness/event_loop.hpp"
 
 #include <boost/asio/basic_waitable_timer.hpp>
 
@@ -53,8 +53,8 @@ public:
   void reset(std::size_t i, duration delay) { start(i, delay); }
 
   void follow(auto& series) {
-    run_series(lasting<timer_on<io_strand>>(io_strand{executor()}), series.due(), series.period,
-               [&series] { return series.beat(); });
+    run_series(leak<timer_on<io_strand>>(io_strand{executor()}), series.due(), series.period,
+               [&series] { return series.record_run(); });
   }
 
 protected:

@@ -1,6 +1,6 @@
 // libev: not thread-safe, waits of a millisecond or more, and one clock read per turn of the loop.
 
-#include "workloads.hpp"
+#include "scheduler/workloads.hpp"
 
 #include <ev.h>
 
@@ -32,8 +32,8 @@ public:
     arm(loop_, &timers_[i], [](struct ev_loop*, ev_timer*, int) { count_run{}(); }, phase, period);
   }
 
-  /// A repeating timer leaves its grid when it is late, so this one is set anew for each beat.
-  void follow(metronome& series) {
+  /// A repeating timer leaves its grid when it is late, so this one is set anew for each run.
+  void follow(lateness_probe& series) {
     extra_.data = &series;
     await_beat(loop_, &extra_);
   }
@@ -56,15 +56,17 @@ private:
     ev_timer_start(loop, timer);
   }
 
-  static metronome& series_of(ev_timer* timer) { return *static_cast<metronome*>(timer->data); }
+  static lateness_probe& series_of(ev_timer* timer) {
+    return *static_cast<lateness_probe*>(timer->data);
+  }
 
   static void await_beat(struct ev_loop* loop, ev_timer* timer) {
     ev_now_update(loop);
-    arm(loop, timer, on_beat, series_of(timer).remaining());
+    arm(loop, timer, on_run, series_of(timer).remaining());
   }
 
-  static void on_beat(struct ev_loop* loop, ev_timer* timer, int /*events*/) {
-    if (series_of(timer).beat())
+  static void on_run(struct ev_loop* loop, ev_timer* timer, int /*events*/) {
+    if (series_of(timer).record_run())
       await_beat(loop, timer);
   }
 

@@ -1,6 +1,6 @@
 // libuv: not thread-safe, whole milliseconds, and one clock read per turn of the loop.
 
-#include "workloads.hpp"
+#include "scheduler/workloads.hpp"
 
 #include <uv.h>
 
@@ -32,8 +32,8 @@ public:
         &timers_[i], [](uv_timer_t*) { count_run{}(); }, to_millis(phase), to_millis(period));
   }
 
-  /// A repeating timer drifts, so this one is set anew for each beat.
-  void follow(metronome& series) {
+  /// A repeating timer drifts, so this one is set anew for each run.
+  void follow(lateness_probe& series) {
     extra_.data = &series;
     await_beat(&extra_);
   }
@@ -48,15 +48,17 @@ public:
   }
 
 private:
-  static metronome& series_of(uv_timer_t* timer) { return *static_cast<metronome*>(timer->data); }
+  static lateness_probe& series_of(uv_timer_t* timer) {
+    return *static_cast<lateness_probe*>(timer->data);
+  }
 
   static void await_beat(uv_timer_t* timer) {
     uv_update_time(timer->loop);
-    uv_timer_start(timer, on_beat, to_millis(series_of(timer).remaining()), 0);
+    uv_timer_start(timer, on_run, to_millis(series_of(timer).remaining()), 0);
   }
 
-  static void on_beat(uv_timer_t* timer) {
-    if (series_of(timer).beat())
+  static void on_run(uv_timer_t* timer) {
+    if (series_of(timer).record_run())
       await_beat(timer);
   }
 

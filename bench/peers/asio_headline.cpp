@@ -1,5 +1,5 @@
-#include "asio_timers.hpp"
-#include "workloads.hpp"
+#include "peers/asio_timers.hpp"
+#include "scheduler/workloads.hpp"
 
 namespace bench {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness.hpp"
+#include "harness/harness.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>

@@ -1,5 +1,5 @@
-#include "takt_timers.hpp"
-#include "workloads.hpp"
+#include "scheduler/takt_timers.hpp"
+#include "scheduler/workloads.hpp"
 
 namespace bench {
 namespace {

@@ -1,7 +1,7 @@
 // libevent with locking on. Its events lie in one array, and a duration that all tasks share is a
 // "common timeout", which libevent keeps in a list instead of its heap.
 
-#include "workloads.hpp"
+#include "scheduler/workloads.hpp"
 
 #include <event2/event.h>
 #include <event2/event_struct.h>
@@ -53,14 +53,14 @@ public:
     add(events_[i], phase);
   }
 
-  void follow(metronome& series) {
+  void follow(lateness_probe& series) {
     series_ = &series;
-    const auto on_beat = [](evutil_socket_t, short, void* self) {
+    const auto on_run = [](evutil_socket_t, short, void* self) {
       auto& timers = *static_cast<libevent_timers*>(self);
-      if (timers.series_->beat())
+      if (timers.series_->record_run())
         timers.await_beat();
     };
-    evtimer_assign(&beat_, base_, on_beat, this);
+    evtimer_assign(&series_timer_, base_, on_run, this);
     await_beat();
   }
 
@@ -96,15 +96,15 @@ private:
 
   void await_beat() {
     event_base_update_cache_time(base_);
-    add(beat_, series_->remaining());
+    add(series_timer_, series_->remaining());
   }
 
   event_base* base_;
   std::vector<event> events_;
   const timeval* idle_timeout_ = common(idle_timeout);
   const timeval* period_ = nullptr;
-  metronome* series_ = nullptr;
-  event beat_{};
+  lateness_probe* series_ = nullptr;
+  event series_timer_{};
 };
 
 /// The default clock is cheaper, but ticks only every few milliseconds.

@@ -7,10 +7,10 @@
 //   replace(i, when)          cancels the slot's task and schedules a new one
 //   reset(i, delay)           moves the slot's task
 //   repeat(i, phase, period)  schedules a fixed-rate task
-//   follow(metronome)         runs a series on the metronome's grid
+//   follow(probe)             runs a series at the due times of a lateness_probe
 //   poll(), run(), run_for(d) run what is due now, everything, or for a while
 
-#include "harness.hpp"
+#include "harness/harness.hpp"
 
 namespace bench {
 
@@ -26,14 +26,14 @@ struct window {
 
 inline constexpr window far_ahead{.earliest = 10s, .latest = 70s};
 
-inline window soon(trial how) {
+inline window soon(run_config how) {
   return {.earliest = how.scaled(500ms), .latest = how.scaled(1s)};
 }
 
 class uniform {
 public:
   explicit uniform(window range) : range_(range) {}
-  duration operator()(dice& random) const { return random.between(range_.earliest, range_.latest); }
+  duration operator()(rng& random) const { return random.between(range_.earliest, range_.latest); }
 
 private:
   window range_;
@@ -59,7 +59,7 @@ std::uint64_t operate_for(duration length, auto& timers, auto&& operation) {
          });
 }
 
-void measure_operation(trial how, auto& timers, auto operation) {
+void measure_operation(run_config how, auto& timers, auto operation) {
   operate_for(how.scaled(50ms), timers, operation);
   const stopwatch watch;
   watch.report_cpu(operate_for(how.scaled(300ms), timers, operation));
@@ -68,8 +68,8 @@ void measure_operation(trial how, auto& timers, auto operation) {
 /// Makes `n` tasks wait. `extra` goes to the constructor.
 template <class Timers>
 Timers& filled(std::size_t n, auto&& deadline, auto... extra) {
-  auto& timers = lasting<Timers>(n, extra...);
-  dice random{2};
+  auto& timers = leak<Timers>(n, extra...);
+  rng random{2};
   for (std::size_t i = 0; i < n; ++i)
     timers.start(i, deadline(random));
   return timers;
@@ -77,10 +77,10 @@ Timers& filled(std::size_t n, auto&& deadline, auto... extra) {
 
 /// Gives tasks picked at random new deadlines, through `change(timers, i, when)`.
 template <class Timers, class Deadlines>
-void change_at_random(trial how, auto change) {
+void change_at_random(run_config how, auto change) {
   Deadlines deadline{far_ahead};
   auto& timers = filled<Timers>(how.n, deadline);
-  dice random;
+  rng random;
   measure_operation(how, timers, [&] {
     const std::size_t victim = random.below(how.n);
     change(timers, victim, deadline(random));
@@ -88,21 +88,21 @@ void change_at_random(trial how, auto change) {
 }
 
 template <class Timers, class Deadlines = uniform>
-void churn(trial how) {
+void churn(run_config how) {
   change_at_random<Timers, Deadlines>(
       how, [](Timers& timers, std::size_t i, auto when) { timers.replace(i, when); });
 }
 
 template <class Timers>
-void reset(trial how) {
-  auto& timers = filled<Timers>(how.n, [](dice&) { return idle_timeout; });
-  dice random;
+void reset(run_config how) {
+  auto& timers = filled<Timers>(how.n, [](rng&) { return idle_timeout; });
+  rng random;
   measure_operation(how, timers, [&] { timers.reset(random.below(how.n), idle_timeout); });
   require(runs == 0, "no timeout expired");
 }
 
 template <class Timers, class Deadlines = uniform>
-void fire(trial how) {
+void fire(run_config how) {
   Deadlines deadline{soon(how)};
   const stopwatch watch;
   filled<Timers>(how.n, deadline).run();
@@ -111,9 +111,9 @@ void fire(trial how) {
 }
 
 template <class Timers>
-void periodic(trial how) {
-  auto& timers = lasting<Timers>(how.n);
-  dice random;
+void periodic(run_config how) {
+  auto& timers = leak<Timers>(how.n);
+  rng random;
   for (std::size_t i = 0; i < how.n; ++i)
     timers.repeat(i, random.between(0s, how.scaled(series_period)), how.scaled(series_period));
   timers.run_for(how.scaled(2 * series_period));
@@ -127,7 +127,7 @@ void periodic(trial how) {
 }
 
 template <class Timers>
-void memory(trial how) {
+void memory(run_config how) {
   const memory_gauge gauge;
   filled<Timers>(how.n, uniform{far_ahead}).poll();
   gauge.report_per(how.n);
@@ -135,18 +135,18 @@ void memory(trial how) {
 
 /// A 1 kHz series, while `n` one-shots expire over two seconds.
 template <class Timers>
-void late(trial how) {
-  auto& timers = lasting<Timers>(how.n);
+void late(run_config how) {
+  auto& timers = leak<Timers>(how.n);
   const duration length = how.scaled(how.n == 0 ? 1s : 2s);
   const duration time_to_schedule = how.scaled(100ms) + static_cast<int>(how.n) * 600ns;
   const time_point begin = clock::now() + time_to_schedule;
-  dice random;
+  rng random;
   for (std::size_t i = 0; i < how.n; ++i) {
     timers.start(i, begin + random.between(0s, length) - clock::now());
     if (i % operations_per_poll == 0)
       timers.poll(); // Some peers read their clock only here.
   }
-  metronome series{std::max(begin, clock::now() + metronome::period), length};
+  lateness_probe series{std::max(begin, clock::now() + lateness_probe::period), length};
   timers.follow(series);
   timers.run();
   require(runs == how.n, "every one-shot ran once");
@@ -155,7 +155,7 @@ void late(trial how) {
 
 /// Wake-ups during a second in which nothing is due.
 template <class Timers>
-void idle(trial how) {
+void idle(run_config how) {
   auto& timers = filled<Timers>(how.n, uniform{far_ahead});
   timers.poll();
   const long before = sleeps();

@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "harness/harness.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>

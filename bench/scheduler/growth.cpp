@@ -3,7 +3,7 @@
 //
 // `growth WORD` runs only the jobs whose name has WORD in it.
 
-#include "harness.hpp"
+#include "harness/harness.hpp"
 
 #include <takt/blocking_queue.hpp>
 #include <takt/delay_queue.hpp>
@@ -46,7 +46,7 @@ std::vector<std::size_t> shuffled(std::size_t n) {
 // Each of n jobs that are behind schedules its next run from its last deadline, three times.
 void catch_up(asio::io_context& io, takt::scheduler& s, std::size_t n, duration grain) {
   std::size_t left = 4 * n;
-  dice random;
+  rng random;
   const std::function<void(time_point, int)> schedule = [&](time_point due, int repeats) {
     s.schedule_at(due, body{[&, due, repeats] {
                     --left;
