@@ -26,6 +26,8 @@ function(takt_add_test name)
   set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 300)
 endfunction()
 
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+
 file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(group IN LISTS groups)
   cmake_path(GET group PARENT_PATH directory)
