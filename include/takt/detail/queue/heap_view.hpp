@@ -8,17 +8,17 @@
 
 namespace takt::detail::queue {
 
-/// Treats the entries `at(0)` to `at(size - 1)` as a binary heap with the least key first. Unlike
-/// the standard algorithms, it can take out any entry in logarithmic time.
+/// Treats the items `at(0)` to `at(size - 1)` as a binary heap with the least key first. Unlike
+/// the standard algorithms, it can take out any item in logarithmic time.
 template <class At>
 class heap_view {
 public:
   heap_view(At at, std::size_t size) noexcept : at_(at), size_(size) {}
 
-  /// Makes the last entry, which is new, part of the heap.
+  /// Makes the last item, which is new, part of the heap.
   void push() const noexcept { sift_up(size_ - 1); }
 
-  /// Takes out the entry at `hole`. The caller destroys the last one, which has been moved from.
+  /// Takes out the item at `hole`. The caller destroys the last one, which has been moved from.
   [[nodiscard]] auto extract(std::size_t hole) const noexcept {
     BOOST_ASSERT(hole < size_);
     auto taken = std::move(at_(hole));
@@ -40,7 +40,7 @@ public:
   std::optional<std::size_t> find_least(Predicate& matches) const {
     for (std::size_t index = 0; index < size_; ++index)
       if (matches(at_(index).value()))
-        return improve(index, index, 0, matches);
+        return find_lesser(index, index, 0, matches);
     return std::nullopt;
   }
 
@@ -56,16 +56,17 @@ private:
     at_(hole) = std::move(rising);
   }
 
-  // Looks under `root` for a match that is less than `best`. None up to `tested` is.
+  // Searches the subtree at `root` for a match with a lesser key than `best`. The items before
+  // index `tested` are known not to match.
   template <class Predicate>
-  std::size_t improve(std::size_t best, std::size_t tested, std::size_t root,
-                      Predicate& matches) const {
+  std::size_t find_lesser(std::size_t best, std::size_t tested, std::size_t root,
+                          Predicate& matches) const {
     if (root >= size_ || !less(root, best))
       return best;
     if (root > tested && matches(at_(root).value()))
       return root;
-    best = improve(best, tested, 2 * root + 1, matches);
-    return improve(best, tested, 2 * root + 2, matches);
+    best = find_lesser(best, tested, 2 * root + 1, matches);
+    return find_lesser(best, tested, 2 * root + 2, matches);
   }
 
   At at_;

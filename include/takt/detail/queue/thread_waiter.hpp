@@ -5,7 +5,6 @@
 #include <takt/detail/support/time_math.hpp>
 
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
@@ -14,13 +13,13 @@
 
 namespace takt::detail::queue {
 
-/// Ends one sleep of one thread. It is shared so that it can be rung after the queue's lock has
-/// been released, by when the sleeper may have left and the queue be gone.
-class bell {
+/// Ends one sleep of one thread. It is notified after the queue's lock has been released, or the
+/// thread might preempt the holder. It is shared because the thread may have left by then.
+class wakeup_event {
 public:
-  void ring() noexcept {
+  void notify() noexcept {
     std::unique_lock lock{mutex_};
-    rung_ = true;
+    notified_ = true;
     lock.unlock();
     changed_.notify_one();
   }
@@ -28,58 +27,55 @@ public:
   void wait_until(time_point time) {
     std::unique_lock lock{mutex_};
     if (time == never)
-      changed_.wait(lock, [this] { return rung_; });
+      changed_.wait(lock, [this] { return notified_; });
     else
-      changed_.wait_until(lock, time, [this] { return rung_; });
+      changed_.wait_until(lock, time, [this] { return notified_; });
   }
 
 private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  bool rung_ = false;
+  bool notified_ = false;
 };
 
-/// A blocked thread. A signal only asks it to look at the queue again.
+/// A blocked thread. A notification only asks it to look at the queue again.
 class thread_waiter : public list_hook<thread_waiter> {
 public:
-  std::uint64_t ticket = 0; ///< Its order of arrival among threads and asynchronous calls.
+  std::uint64_t sequence = 0; ///< Its order of arrival among threads and asynchronous operations.
+  time_point wake_at = never; ///< When it will look again without a notification.
 
-  /// Call it with the queue's lock held, before each `sleep`.
-  void prepare(time_point wake_at) noexcept {
-    wake_at_ = wake_at;
+  /// Call it with the queue's lock held, before each `wait`.
+  void prepare(time_point time) noexcept {
+    wake_at = time;
     state_.store(state::awake, std::memory_order_relaxed);
   }
 
-  [[nodiscard]] bool signalled() const noexcept {
-    return state_.load(std::memory_order_relaxed) == state::signalled;
+  [[nodiscard]] bool is_notified() const noexcept {
+    return state_.load(std::memory_order_relaxed) == state::notified;
   }
 
-  /// When it will look again without a signal.
-  [[nodiscard]] time_point wake_at() const noexcept { return wake_at_; }
-
-  /// Call it with the queue's lock held. Sets `to_ring` if the thread has gone to sleep.
-  void signal(std::shared_ptr<bell>& to_ring) noexcept {
-    if (!signalled() && state_.exchange(state::signalled) == state::asleep)
-      to_ring = bell_;
+  /// Call it with the queue's lock held. Sets `to_wake` if the thread has gone to sleep.
+  void notify(std::shared_ptr<wakeup_event>& to_wake) noexcept {
+    if (!is_notified() && state_.exchange(state::notified) == state::asleep)
+      to_wake = event_;
   }
 
-  /// Call it without the lock. Returns whether the signal came soon enough to save the sleep.
-  bool sleep(bool spin_first, const std::stop_token& stop) {
-    if (spin_first && spin(spin_time, [this] { return signalled(); }))
+  /// Call it without the lock. Returns whether spinning was enough.
+  bool wait(bool spin_first, const std::stop_token& stop) {
+    if (spin_first && spin(spin_time, [this] { return is_notified(); }))
       return true;
-    bell_ = std::make_shared<bell>();
-    const std::stop_callback interruption{stop, [this] { bell_->ring(); }};
+    event_ = std::make_shared<wakeup_event>();
+    const std::stop_callback on_stop{stop, [this] { event_->notify(); }};
     if (state expected = state::awake; state_.compare_exchange_strong(expected, state::asleep))
-      bell_->wait_until(wake_at_);
+      event_->wait_until(wake_at);
     return false;
   }
 
 private:
-  enum class state : std::uint8_t { awake, asleep, signalled };
+  enum class state : std::uint8_t { awake, asleep, notified };
 
   std::atomic<state> state_{state::awake};
-  time_point wake_at_ = never;
-  std::shared_ptr<bell> bell_;
+  std::shared_ptr<wakeup_event> event_;
 };
 
 } // namespace takt::detail::queue
