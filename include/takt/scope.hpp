@@ -35,7 +35,7 @@ public:
   /// strand, its pending operation has been cancelled by the time this returns.
   void cancel() noexcept {
     if (const detail::scope_ptr state = state_) // A capture's destructor may destroy the scope.
-      detail::cancel_tasks(*state);
+      detail::cancel_tasks(*state, detail::broadcast_kind::scope_cancel);
   }
 
   /// Awaits `body`. However that ends, it then cancels the scope's tasks, waits until they are all

@@ -5,6 +5,7 @@
 
 #include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/bind_allocator.hpp>
+#include <boost/asio/compose.hpp>
 #include <boost/asio/io_context_strand.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_future.hpp>
@@ -103,6 +104,63 @@ BOOST_AUTO_TEST_CASE(a_step_that_begins_after_the_timeout_is_cancelled_too) {
   operation.begin_step();
   time.advance(1min);
   BOOST_TEST(cancellations == 2);
+}
+
+// As Beast's HTTP read does, it ignores its own cancellation state.
+struct two_steps {
+  void operator()(auto& self, error_code error = {}) {
+    if (error || steps_begun == 2)
+      return self.complete(error);
+    if (steps_begun++ == 0)
+      return asio::post(std::move(self));
+    stalled.async_wait(std::move(self));
+  }
+
+  asio::steady_timer& stalled;
+  int steps_begun = 0;
+};
+
+BOOST_AUTO_TEST_CASE(a_composed_operation_that_misses_it_between_two_steps_gets_it_again) {
+  asio::io_context other;
+  asio::steady_timer stalled{other, 1h};
+  asio::cancellation_signal outside;
+  completion done;
+  auto token = scheduler.cancel_after(1h, asio::bind_cancellation_slot(outside.slot(), into(done)));
+  asio::async_compose<decltype(token), void(error_code)>(two_steps{stalled}, token, stalled);
+  outside.emit(asio::cancellation_type::terminal);
+  other.poll();
+  check_once(done, aborted, 0s);
+}
+
+// Stands for a thread that completes the operation just as the emission is being passed on.
+struct racing_executor {
+  void execute(auto function) const {
+    if (const auto winner = std::exchange(*race, nullptr))
+      winner();
+    function();
+  }
+  bool operator==(const racing_executor&) const = default;
+
+  std::function<void()>* race;
+};
+
+BOOST_AUTO_TEST_CASE(an_emission_that_is_being_forwarded_does_not_keep_the_handlers_memory) {
+  takt_test::allocations log;
+  std::function<void()> complete;
+  int live_at_upcall = -1;
+  auto token = scheduler.cancel_after(
+      1s, asio::bind_allocator(
+              takt_test::counting_allocator<void>{log},
+              asio::bind_executor(racing_executor{&complete}, [&] { live_at_upcall = log.live; })));
+  asio::async_initiate<decltype(token), void()>(
+      [&](auto handler) {
+        complete = [shared = std::make_shared<decltype(handler)>(std::move(handler))] {
+          std::move (*shared)();
+        };
+      },
+      token);
+  time.advance(1s);
+  BOOST_TEST(live_at_upcall == 0);
 }
 
 BOOST_AUTO_TEST_CASE(it_uses_the_handlers_allocator_and_frees_that_before_the_upcall) {

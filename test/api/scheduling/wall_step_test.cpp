@@ -123,4 +123,15 @@ BOOST_FIXTURE_TEST_CASE(a_correction_reaches_a_task_that_was_rescheduled, hourly
   BOOST_TEST(hours == "1 2 ");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_wrong_clock_that_only_a_run_has_seen_is_corrected_too, hourly_job) {
+  time.advance(30s); // So that no check falls between the two steps.
+  start(10s);
+  time.advance(1h - 35s);
+  step(1000h);
+  time.advance(10s);
+  step(-1000h);
+  time.advance(2h);
+  BOOST_TEST(hours.ends_with("2 3 "), hours);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

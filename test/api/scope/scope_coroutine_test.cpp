@@ -7,6 +7,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/this_coro.hpp>
 
+#include <thread>
+
 BOOST_AUTO_TEST_SUITE(scope_coroutines)
 
 using namespace async_support;
@@ -98,19 +100,19 @@ BOOST_FIXTURE_TEST_CASE(nothing_else_reaches_the_aborted_operation_afterwards, c
         scheduler.shutdown_now();
     });
     task.cancel(); // Its emission is queued behind that handler.
-    poll();
+    time.advance(1min);
     BOOST_TEST(socket.cancellations == 1);
     on_strand(socket.complete);
-    time.advance(1s);
     BOOST_TEST(socket.cancellations == 1);
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(the_grace_still_cuts_a_coroutine_that_carries_on, connection) {
+BOOST_FIXTURE_TEST_CASE(the_grace_still_cuts_the_cancel_after_of_a_coroutine_that_carries_on,
+                        connection) {
   const coroutine carries_on = [this](run_context&) -> asio::awaitable<void> {
     co_await scheduler.async_sleep(1h, asio::as_tuple(asio::use_awaitable));
     co_await asio::this_coro::reset_cancellation_state();
-    co_await socket.async_write(asio::use_awaitable);
+    co_await socket.async_write(scheduler.cancel_after(1h, asio::use_awaitable));
   };
   takt::scope tasks{scheduler, {.executor = strand}};
   tasks.submit(carries_on);
@@ -119,6 +121,46 @@ BOOST_FIXTURE_TEST_CASE(the_grace_still_cuts_a_coroutine_that_carries_on, connec
   scheduler.shutdown_now();
   time.advance(1s);
   BOOST_TEST(socket.cancellations == 1);
+  on_strand(socket.complete);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_cancel_that_could_not_enter_the_strand_does_not_stand_in_the_way,
+                        connection) {
+  takt::scope tasks{scheduler, {.executor = strand}};
+  tasks.submit(write);
+  poll();
+  asio::post(io, [&] {
+    asio::post(strand, [&] {
+      tasks.cancel();
+      BOOST_TEST(socket.cancellations == 1);
+    });
+    tasks.cancel();
+  });
+  poll();
+  on_strand(socket.complete);
+}
+
+BOOST_FIXTURE_TEST_CASE(nor_does_a_shutdown_on_another_thread_meanwhile, connection) {
+  takt::scope tasks{scheduler, {.executor = strand}};
+  const auto stop = [&] { const std::jthread other{[&] { scheduler.shutdown_now(); }}; };
+  tasks.schedule(1h, holding(takt_test::on_destruction(stop)));
+  tasks.submit(write);
+  poll();
+  on_strand([&] {
+    tasks.cancel();
+    BOOST_TEST(socket.cancellations == 1);
+  });
+  BOOST_TEST(socket.cancellations == 1);
+  on_strand(socket.complete);
+}
+
+BOOST_FIXTURE_TEST_CASE(on_the_strand_shutdown_now_fires_a_cancel_after_before_it_returns,
+                        connection) {
+  socket.async_write(scheduler.cancel_after(1h, [](error_code) {}));
+  on_strand([&] {
+    scheduler.shutdown_now();
+    BOOST_TEST(socket.cancellations == 1);
+  });
   on_strand(socket.complete);
 }
 

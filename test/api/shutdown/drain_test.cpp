@@ -170,4 +170,24 @@ BOOST_FIXTURE_TEST_CASE(shutdown_now_cuts_it_short, draining) {
   check_once(drained, success, 2s);
 }
 
+// Stands for another thread that begins a sleep just after an idle scheduler has shut down.
+struct late_sleeper {
+  explicit late_sleeper(draining& fixture) noexcept : with(&fixture) {}
+  late_sleeper(late_sleeper&& other) noexcept : with(other.with), has_slept(other.has_slept) {
+    if (with->scheduler.is_shutdown() && !std::exchange(has_slept, true))
+      with->scheduler.async_sleep(2s, [](error_code) {});
+  }
+
+  void operator()(error_code code) const { with->into(with->drained)(code); }
+
+  draining* with;
+  bool has_slept = false;
+};
+
+BOOST_FIXTURE_TEST_CASE(a_sleep_that_begins_inside_the_call_does_not_hide_the_end, draining) {
+  scheduler.async_shutdown(1min, late_sleeper{*this});
+  time.advance(1h);
+  check_once(drained, success, 2s);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

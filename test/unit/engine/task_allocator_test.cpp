@@ -1,4 +1,4 @@
-// Where tasks live: the block that is kept back, and the pool that serves very many.
+// Where tasks live: the heap, and the slabs that serve very many.
 
 #include "support/sync_support.hpp"
 
@@ -59,11 +59,9 @@ template <std::size_t Size>
 using bytes = std::array<std::byte, Size>;
 
 bool pools(task_allocator& memory) {
-  const auto first = memory.allocate<bytes<56>>(); // This may be the one that was kept back.
-  const auto second = memory.allocate<bytes<56>>();
-  memory.deallocate<bytes<56>>(second);
-  memory.deallocate<bytes<56>>(first);
-  return second.is_pooled;
+  const auto block = memory.allocate<bytes<56>>();
+  memory.deallocate<bytes<56>>(block);
+  return block.is_in_slab;
 }
 
 BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) {
@@ -75,9 +73,7 @@ BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) 
   memory.on_count_decreased(threshold / 2 + 1);
   BOOST_TEST(pools(memory));
   memory.on_count_decreased(threshold / 2);
-  const auto block = memory.allocate<bytes<56>>();
-  BOOST_TEST(!block.is_pooled); // No block that was kept back holds on to a slab.
-  memory.deallocate<bytes<56>>(block);
+  BOOST_TEST(!pools(memory));
 }
 
 BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size) {
@@ -87,12 +83,12 @@ BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size) {
   memory.deallocate<bytes<56>>(small);
   const auto again = memory.allocate<bytes<56>>();
   BOOST_TEST(again.address == small.address);
-  BOOST_TEST(again.is_pooled);
+  BOOST_TEST(again.is_in_slab);
   memory.deallocate<bytes<56>>(again);
 
   const auto large = memory.allocate<bytes<200>>();
   BOOST_TEST(large.address != small.address);
-  BOOST_TEST(!large.is_pooled);
+  BOOST_TEST(!large.is_in_slab);
   memory.deallocate<bytes<200>>(large);
 }
 

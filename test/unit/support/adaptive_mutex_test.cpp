@@ -98,12 +98,12 @@ BOOST_AUTO_TEST_CASE(an_unlock_guard_releases_the_lock_and_retakes_it_even_on_an
   engine_lock lock{mutex};
   const auto throw_while_unlocked = [&] {
     const unlock_guard unlocked{lock};
-    BOOST_CHECK(!lock);
+    BOOST_CHECK(!mutex.is_locked());
     lock_on_another_thread(mutex);
     throw std::runtime_error("boom");
   };
   BOOST_CHECK_THROW(throw_while_unlocked(), std::runtime_error);
-  BOOST_CHECK(lock);
+  BOOST_CHECK(mutex.is_locked());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

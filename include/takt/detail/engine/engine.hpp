@@ -163,12 +163,18 @@ public:
 
   /// Needs no lock.
   [[nodiscard]] bool is_draining() const noexcept { return is_draining_; }
-  void start_draining() noexcept { is_draining_ = true; }
+  void start_draining() noexcept { is_draining_ = mode_ != mode::stopped; }
 
   /// For a task that may have stopped being in flight.
   void check_drain() noexcept {
     if (is_draining()) [[unlikely]]
       drain->on_progress();
+  }
+
+  /// For a task or an operation that has ended.
+  BOOST_NOINLINE void note_progress() noexcept {
+    wake_if_terminated();
+    check_drain();
   }
 
   /// What `async_shutdown` waits for. Its waiters' key is `&drain`.
@@ -295,11 +301,6 @@ private:
       is_draining_ = false;
       waiters.wake(&drain);
     }
-  }
-
-  BOOST_NOINLINE void note_progress() noexcept {
-    wake_if_terminated();
-    check_drain();
   }
 
   void on_own_context_shutdown() noexcept {

@@ -35,8 +35,8 @@ enum class broadcast_kind : std::uint8_t {
   shutdown,
   drain_began,  ///< Triggers end.
   drain_quiet,  ///< No work is in flight, so all series end.
-  cancel,       ///< `shutdown_now`.
-  scope_cancel, ///< As `cancel`, for the tasks of one scope.
+  cancel,       ///< `shutdown_now`, or the end of a scope's `run_while`.
+  scope_cancel, ///< A scope's `cancel`, after which its user may destroy what the tasks used.
   pool_closing, ///< As `cancel`, but one-shots that are due on owned threads still run.
   context_shutdown
 };

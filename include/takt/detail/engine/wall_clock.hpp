@@ -15,7 +15,10 @@ class wall_clock;
 struct wall_follower : list_hook<wall_follower> {
   wall_follower(wall_clock& source, timer_entry& owner) noexcept : clock(source), task(owner) {}
 
-  [[nodiscard]] wall_time_point release() const noexcept { return saturating_add(*time, jitter); }
+  /// What the wall clock must show before the next regular run.
+  [[nodiscard]] wall_time_point release() const noexcept {
+    return time ? saturating_add(*time, jitter) : wall_time_point::min();
+  }
 
   wall_clock& clock;
   timer_entry& task;

@@ -74,11 +74,13 @@ private:
 
   void destroy() noexcept override { memory::destroy(*this, allocator_); }
 
-  void forward(emitter last) override {
-    if constexpr (forwards)
-      asio::dispatch(target_, std::move(last));
-    else
-      last();
+  bool forward([[maybe_unused]] emitter last, [[maybe_unused]] engine_lock& lock) override {
+    if constexpr (forwards) {
+      const auto target = target_; // This object may be gone once the lock is released.
+      const unlock_guard unlocked{lock};
+      asio::dispatch(target, std::move(last));
+    }
+    return forwards;
   }
 
   [[no_unique_address]] handler_allocator_t<Handler> allocator_;
@@ -106,7 +108,13 @@ public:
   [[nodiscard]] const Handler& get() const noexcept { return handler_; }
   [[nodiscard]] cancel_after_state& timeout() const noexcept { return *timeout_; }
   [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept {
+    on_step();
     return timeout_->slot();
+  }
+
+  void on_step() const noexcept {
+    if (timeout_)
+      timeout_->on_step();
   }
 
   /// For a timeout on `async_shutdown` itself, which must not wait for it.
@@ -135,7 +143,10 @@ struct bound_timeout_handler : timeout_handler<Handler> {
   using timeout_handler<Handler>::timeout_handler;
   using executor_type = asio::any_io_executor;
 
-  [[nodiscard]] executor_type get_executor() const noexcept { return this->timeout().executor(); }
+  [[nodiscard]] executor_type get_executor() const noexcept {
+    this->on_step();
+    return this->timeout().executor();
+  }
 };
 
 /// Some operations, such as those of Beast's `ssl_stream`, name their result by `return_type`.
@@ -265,6 +276,9 @@ struct boost::asio::associator<Associator, takt::detail::timeout_handler<Handler
   static typename Associator<Handler, Default>::type
   get(const takt::detail::timeout_handler<Handler>& handler,
       const Default& fallback = {}) noexcept {
+    if constexpr (std::is_same_v<Associator<Handler, Default>,
+                                 associated_executor<Handler, Default>>)
+      handler.on_step();
     return Associator<Handler, Default>::get(handler.get(), fallback);
   }
 };

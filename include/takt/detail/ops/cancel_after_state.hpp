@@ -72,34 +72,39 @@ public:
     duration delay_;
   };
 
-  /// The function that is posted to emit. It does nothing if the operation is over by then.
+  /// The function that emits. It does nothing if the operation is over by then.
   struct emitter {
     void operator()() const {
-      if (const pointer timeout = claim())
-        timeout->emit_if_wanted();
-    }
-
-    [[nodiscard]] pointer claim() const noexcept {
-      const engine_lock lock = owner->lock();
-      return *target;
+      pointer timeout; // The operation may complete inside `emit`.
+      engine_lock lock = owner->lock();
+      if (!*target)
+        return;
+      if (!is_on_handlers_executor && (*target)->forward({owner, target, true}, lock))
+        return;
+      timeout = *target;
+      const unlock_guard unlocked{lock};
+      // A step is never cancelled twice: its I/O object may have gone since the first time.
+      if (!timeout->has_emitted_.exchange(true))
+        timeout->signal_.emit(asio::cancellation_type::terminal);
     }
 
     engine_ptr owner;
     std::shared_ptr<cancel_after_state*> target;
+    bool is_on_handlers_executor = false;
   };
 
   /// Valid until the operation is over.
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] asio::cancellation_slot slot() noexcept { return signal_.slot(); }
 
-  /// A composed operation asks for the slot at each step. Many forget a cancellation that came
-  /// between two steps, so each step that begins after one gets it again. May take the lock.
-  [[nodiscard]] asio::cancellation_slot slot() noexcept {
+  /// A composed operation asks for its handler's executor or slot as it begins each step. Many
+  /// forget a cancellation that came between two steps, so it is emitted again. May take the lock.
+  void on_step() noexcept {
     if (has_emitted_.load(std::memory_order_relaxed)) [[unlikely]] {
       const engine_lock lock = engine_->lock();
       if (has_emitted_.exchange(false) && executor_ && !starter_)
         fire();
     }
-    return signal_.slot();
   }
 
   /// From the handler's own slot.
@@ -116,9 +121,8 @@ public:
     end();
   }
 
-  /// Like `finish`, before an upcall. One inside the engine's context keeps that running anyway, so
-  /// the timer may stay set for the next operation, so back-to-back operations do not cancel and
-  /// set it each time.
+  /// Like `finish`, before an upcall. One inside the engine's context keeps that running anyway. So
+  /// the timer stays set, and back-to-back operations need not cancel and set it each time.
   [[nodiscard]] scoped_work finish_for_upcall() noexcept {
     const engine_lock lock = engine_->lock();
     const bool lingers =
@@ -137,8 +141,19 @@ public:
       defer(event);
   }
 
-  void finish_broadcast(const broadcast& /*event*/, engine_lock& /*lock*/) noexcept override {
+  // If it can, it emits before `shutdown_now` returns, whose caller may go on to destroy sockets.
+  void finish_broadcast(const broadcast& /*event*/, engine_lock& lock) noexcept override {
     fire();
+    if (!self_ || !is_inside_context(context_of(executor_)))
+      return;
+    const emitter at_once{engine_, self_};
+    const asio::any_io_executor target = executor_;
+    const unlock_guard unlocked{lock};
+    try {
+      asio::dispatch(target, at_once);
+    } catch (...) {
+      at_once.owner->report({.state = task_state::failed}, std::current_exception());
+    }
   }
 
   friend void intrusive_ptr_add_ref(cancel_after_state* self) noexcept { ++self->owners_; }
@@ -158,8 +173,8 @@ protected:
   ~cancel_after_state() override { --engine_->pending_ops; }
 
   virtual void destroy() noexcept = 0;
-  /// Gets from `executor()` to where the handler runs, if that is elsewhere. Called unlocked.
-  virtual void forward(emitter last) { last(); }
+  /// If the handler runs elsewhere than on `executor()`, sends `last` there and returns true.
+  virtual bool forward(emitter last, engine_lock& lock) = 0;
 
 private:
   void start(time_point now, duration delay) noexcept {
@@ -197,10 +212,7 @@ private:
   void fire() noexcept try {
     if (!self_)
       self_ = std::make_shared<cancel_after_state*>(this);
-    post_to(executor_, [last = emitter{engine_, self_}] {
-      if (const pointer timeout = last.claim())
-        timeout->forward(last);
-    });
+    post_to(executor_, emitter{engine_, self_});
     stop_waiting();
   } catch (...) { // Out of memory: the next pass tries again.
     const time_point now = engine_->clock().now();
@@ -208,12 +220,6 @@ private:
     unlink();
     set_deadline(now);
     engine_->enqueue(*this, now);
-  }
-
-  // A step is never cancelled twice: its I/O object may have been destroyed since the first time.
-  void emit_if_wanted() {
-    if (!has_emitted_.exchange(true))
-      signal_.emit(asio::cancellation_type::terminal);
   }
 
   engine_ptr engine_;

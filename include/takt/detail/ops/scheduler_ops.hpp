@@ -55,6 +55,8 @@ private:
       return wake();
     engine_->waiters.add(*this, &engine_->drain);
     engine_->enqueue_timeout(*this, now_);
+    engine_->start_draining(); // It may have finished, and an operation have begun since.
+    engine_->note_progress();
   }
 
   void wake() noexcept final { complete(result_); }

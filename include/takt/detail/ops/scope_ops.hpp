@@ -19,12 +19,23 @@
 namespace takt::detail {
 
 /// Returns whether any task is still unfinished. Takes the lock.
-inline bool cancel_tasks(scope_state& scope) noexcept {
+inline bool cancel_tasks(scope_state& scope, broadcast_kind kind) noexcept {
   engine_lock lock = scope.get_engine().lock();
-  broadcast event{broadcast_kind::scope_cancel, {}};
+  broadcast event{kind, {}};
   for (scope_member& member : scope.members)
     static_cast<extended_task&>(member).on_broadcast(event);
   scope.get_engine().run_deferred(event, lock);
+
+  // Another thread's broadcast may have taken a coroutine over, and only posted its cancellation.
+  // The lock is released on the way, so the list is rotated rather than walked.
+  for (auto left = kind == broadcast_kind::scope_cancel ? scope.members.size() : 0;
+       left != 0 && !scope.members.empty(); --left) {
+    auto& task = static_cast<extended_task&>(scope.members.front());
+    scope.members.splice(scope.members.end(), scope.members, scope.members.begin());
+    if (task.fsm().is_running() && task.fsm().stop() == stop_reason::cancel &&
+        is_inside_strand(task.executor()))
+      task.request_stop(true, lock);
+  }
   return !scope.members.empty();
 }
 
@@ -70,7 +81,7 @@ asio::awaitable<R, Executor> run_while(scope_ptr scope, asio::awaitable<R, Execu
     error = std::current_exception();
   }
 
-  if (const closing_scope closing{*scope}; cancel_tasks(*scope)) {
+  if (const closing_scope closing{*scope}; cancel_tasks(*scope, broadcast_kind::cancel)) {
     // A cancellation that comes meanwhile stays in the coroutine's state, for its next co_await.
     const bool threw = co_await asio::this_coro::throw_if_cancelled();
     co_await asio::this_coro::throw_if_cancelled(false);

@@ -82,7 +82,7 @@ public:
   }
 
   /// How a run ends, timeouts aside. An abort is a failure unless this very task was cancelled.
-  run_result judge(std::exception_ptr error) const noexcept {
+  [[nodiscard]] run_result judge(std::exception_ptr error) const noexcept {
     if (!error)
       return {};
     if (classify(error) == error_kind::aborted)

@@ -37,26 +37,22 @@ public:
   [[nodiscard]] bool is_suspended() const noexcept override { return is_suspended_; }
 
   void request_stop(bool by_scope, engine_lock& lock) noexcept override {
-    if (task_.executor() && emission_ != emission::in_progress) {
-      if (was_stopped_by_scope_) {
-        emission_ = emission::postponed;
-        run_stopper::follow_up_later(task_);
-      } else if (is_inside_context(context_of(task_.executor()))) {
-        return stop_and_dispatch(by_scope, lock);
-      } else {
-        post_emitter();
-      }
-    }
+    if (emission_ == emission::in_progress)
+      is_detached_ |= by_scope;
+    else if (!is_detached_ && task_.executor() && is_inside_context(context_of(task_.executor())))
+      return stop_and_dispatch(by_scope, lock);
+    else if (!is_detached_)
+      post_emitter();
     task_.set_stop_token(lock);
   }
 
   void follow_up_stop() noexcept override {
-    if (emission_ == emission::postponed && task_.executor())
+    if (emission_ == emission::wanted)
       post_emitter();
   }
 
 private:
-  enum class emission : std::uint8_t { none, postponed, wanted, in_progress };
+  enum class emission : std::uint8_t { none, wanted, in_progress, made };
 
   struct active_run {
     active_run(Task& task, run_record&& started)
@@ -131,7 +127,7 @@ private:
     run_record record{{}};
     run_result result;
     engine_lock lock = owner->lock();
-    is_suspended_ = was_stopped_by_scope_ = false;
+    is_suspended_ = is_detached_ = false;
     emission_ = emission::none;
     {
       const unlock_guard unlocked{lock};
@@ -165,7 +161,7 @@ private:
   // On the strand. Takes the lock.
   void emit_cancellation() noexcept {
     engine_lock lock = task_.get_engine().lock();
-    if (emission_ != emission::wanted)
+    if (emission_ != emission::wanted || is_detached_)
       return;
     emission_ = emission::in_progress;
     const task_info info = task_.info_for_hook(task_state::running);
@@ -178,7 +174,7 @@ private:
       }
     }
     if (emission_ == emission::in_progress)
-      emission_ = emission::none;
+      emission_ = emission::made;
   }
 
   void post_emitter() noexcept try {
@@ -191,7 +187,6 @@ private:
 
   // Out of memory: the next pass tries again.
   void retry_emission() noexcept {
-    emission_ = emission::postponed;
     const time_point now = task_.get_engine().clock().now();
     task_.carry_out(action::enqueue, now, now);
   }
@@ -200,17 +195,21 @@ private:
   // released for that, which is safe because a context is not shut down under its own handler.
   void stop_and_dispatch(bool by_scope, engine_lock& lock) noexcept {
     task_ptr pinned{&task_};
-    emission_ = emission::wanted;
-    was_stopped_by_scope_ = by_scope;
     const asio::any_io_executor strand = task_.executor();
     task_.set_stop_token(lock);
-    const unlock_guard unlocked{lock};
+    // The run may have ended meanwhile, and another begun.
+    if (is_suspended_ && task_.fsm().stop() != stop_reason::none &&
+        emission_ != emission::in_progress)
+      emission_ = emission::wanted;
     try {
+      const unlock_guard unlocked{lock};
       asio::prefer(strand, asio::execution::blocking.possibly).execute(emitter{this, pinned});
     } catch (...) {
-      if (const engine_lock relock = task_.get_engine().lock(); emission_ == emission::wanted)
+      if (emission_ == emission::wanted)
         retry_emission();
     }
+    is_detached_ |= by_scope && emission_ >= emission::in_progress;
+    const unlock_guard unlocked{lock};
     pinned.reset();
   }
 
@@ -220,9 +219,9 @@ private:
   bool is_launching_ = false;
   bool is_suspended_ = false;
   emission emission_ = emission::none;
-  // The scope's user may since have destroyed the I/O object that the cancellation slot refers to.
-  // So any further emission waits until the aborted operation has had time to complete.
-  bool was_stopped_by_scope_ = false;
+  // Set once a scope has delivered its cancellation. Its user may then destroy the I/O object that
+  // the cancellation slot still refers to, so this run gets no further emission.
+  bool is_detached_ = false;
 };
 
 } // namespace takt::detail

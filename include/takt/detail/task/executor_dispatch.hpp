@@ -56,14 +56,15 @@ template <class Executor>
 void execute_from_pass(basic_task& task, Executor executor, poll_pass& pass) noexcept {
   engine& owner = task.get_engine();
   const blocking_region busy{owner.pool()};
-  const unlock_guard unlocked{pass.lock};
   dispatch_frame frame{task, pass.now};
+  const unlock_guard unlocked{pass.lock};
   try {
     Executor{std::move(executor)}.execute(run_handler{frame.pinned});
   } catch (...) {
     if (const engine_lock lock = owner.lock(); frame.pinned)
       retry_dispatch(task, pass.now);
   }
+  frame.pinned.reset(); // The last reference must go without the lock.
   if (!frame.has_run)
     pass.now = owner.clock().now();
 }

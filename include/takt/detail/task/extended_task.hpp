@@ -223,18 +223,19 @@ private:
       carry_out(apply<&task_fsm::on_not_due>(), deadline(), now);
       return false;
     }
-    bool must_end = engine_->is_draining() && is_ended_by_drain(engine_->may_have_work_in_flight()
-                                                                    ? broadcast_kind::drain_began
-                                                                    : broadcast_kind::drain_quiet);
-    if (timing_.wall)
+    const broadcast_kind stage = engine_->is_draining() && engine_->may_have_work_in_flight()
+                                     ? broadcast_kind::drain_began
+                                     : broadcast_kind::drain_quiet;
+    bool must_end = engine_->is_draining() && is_ended_by_drain(stage);
+    if (!must_end && timing_.wall && record.kind == run_kind::regular) {
+      const wall_time_point release = timing_.wall->release();
+      now = timing_.wall->clock.refresh(now, release);
+      if (is_linked()) // That found a step, and has moved this task with the others.
+        return false;
       record.wall_started = engine_->clock().wall_now();
-    if (!must_end && record.kind == run_kind::regular && timing_.is_on_wall_clock() &&
-        record.wall_started < timing_.wall->release()) { // The wall clock has been set back.
-      must_end = !engine_->may_keep_waiting(fsm_.is_series());
-      if (!must_end) {
-        now = timing_.wall->clock.refresh(now, timing_.wall->release());
-        if (!is_linked()) // No new step was found, which would have moved it.
-          follow_wall_clock(now);
+      must_end = record.wall_started < release;
+      if (must_end && engine_->may_keep_waiting(fsm_.is_series())) {
+        follow_wall_clock(now);
         return false;
       }
     }

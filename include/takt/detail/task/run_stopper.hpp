@@ -23,11 +23,6 @@ public:
     task.get_engine().enqueue_timeout(task, now);
   }
 
-  /// Likewise, once a run that stops promptly has had time to end.
-  static void follow_up_later(basic_task& task) noexcept {
-    arm(task, task.get_engine().clock().now(), std::chrono::milliseconds{100});
-  }
-
   /// Only a run that asks for a token pays for one.
   std::stop_token token(const basic_task& task) {
     if (!source_.stop_possible()) {
@@ -39,8 +34,8 @@ public:
   }
 
   void set_token(basic_task& task, engine_lock& lock) noexcept {
-    if (timeout_ == timeout_state::unreported)
-      follow_up_later(task);
+    if (timeout_ == timeout_state::unreported) // Long enough for a run that stops promptly to end.
+      arm(task, task.get_engine().clock().now(), std::chrono::milliseconds{100});
     if (!source_.stop_possible())
       return;
     std::stop_source source = source_;

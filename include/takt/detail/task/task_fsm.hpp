@@ -114,9 +114,11 @@ public:
     return pauses ? enter(phase::paused, action::park) : enter(phase::queued, action::enqueue);
   }
 
-  /// Its callable has been destroyed.
+  /// Its callable has been destroyed. A task that is still `queued` was never accepted.
   constexpr action on_done() noexcept {
-    return phase_ == phase::done ? action::refuse : enter(phase::done, action::none);
+    const bool may_end = phase_ == phase::queued || is_running() || phase_ == phase::completing ||
+                         phase_ == phase::cancelling;
+    return may_end ? enter(phase::done, action::none) : action::refuse;
   }
 
   // From a handle.
@@ -190,8 +192,9 @@ public:
 
   /// The destructor of the pool that it runs on. A one-shot that is due still runs, asked to stop.
   constexpr action on_pool_closing(bool is_due) noexcept {
-    blocks_pool_stop_ = is_running() || (may_start() && is_due && !is_series_);
-    if (!blocks_pool_stop_ || is_running())
+    const bool still_runs = may_start() && is_due && !is_series_;
+    blocks_pool_stop_ = blocks_pool_stop_ || still_runs || is_running();
+    if (!still_runs)
       return on_cancel_all();
     is_last_run_ = true;
     stop_ = stop_reason::cancel;
