@@ -157,7 +157,7 @@ string nth_weekday(std::size_t week, unsigned weekday) {
 }
 
 string before_last(unsigned days) {
-  return days == 0 ? "the last day" : "the " + ordinal(days + 1) + " to last day";
+  return days == 0 ? "the last day" : "the " + ordinal(days + 1) + "-last day";
 }
 
 // The items of the day-of-month field that depend on the month's length or weekdays.

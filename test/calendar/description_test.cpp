@@ -50,10 +50,10 @@ BOOST_AUTO_TEST_CASE(other_times_are_given_field_by_field) {
 BOOST_AUTO_TEST_CASE(names_days_of_the_month) {
   check("0 6 1,2,11-13,23 * *", "at 06:00 on the 1st, 2nd, 11th to 13th and 23rd of each month");
   check("0 6 */2 2 *", "at 06:00 on the 1st, 3rd, 5th, ..., 31st of February");
-  check("0 6 L,L-2 * *", "at 06:00 on the last day and the 3rd to last day of each month");
+  check("0 6 L,L-2 * *", "at 06:00 on the last day and the 3rd-last day of each month");
   check("0 6 9W,LW * *",
         "at 06:00 on the weekday nearest the 9th and the last weekday of each month");
-  check("0 6 L-1W * *", "at 06:00 on the weekday nearest the 2nd to last day of each month");
+  check("0 6 L-1W * *", "at 06:00 on the weekday nearest the 2nd-last day of each month");
 }
 
 BOOST_AUTO_TEST_CASE(names_weekdays) {
