@@ -33,7 +33,7 @@ enum class long_step : std::uint8_t { refused, after_range, anywhere };
 
 struct item_syntax {
   long_step long_steps = long_step::refused;
-  bool zero_steps = false;             // 5/0 is 5
+  bool zero_steps = false;             // 5/0 and 5-9/0 are 5, and */0 is *
   bool wrapping_steps = false;         // 22-2/2 is 22, 0 and 2
   bool bare_steps = false;             // /5 is */5
   bool steps_after_names = true;       // JAN/3

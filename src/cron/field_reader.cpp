@@ -96,8 +96,8 @@ field_reader::range field_reader::read_range(string_view piece, bool has_step) c
 }
 
 unsigned field_reader::read_step(string_view piece, string_view span) const {
-  if (syntax_.zero_steps && piece == "0" && find_value(span))
-    return longest_step;
+  if (syntax_.zero_steps && text::to_number(piece, 0, 0))
+    return span.empty() || span == "*" ? 1 : longest_step;
   const bool may_be_long =
       syntax_.long_steps == long_step::anywhere ||
       (syntax_.long_steps == long_step::after_range && span.find('-') != string_view::npos);

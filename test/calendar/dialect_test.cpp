@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(quartz_has_short_forms_of_its_own) {
   check_means(quartz, "0 /20 4/0 /10 * ?", "*/20 4 */10 * *");
   check_means(quartz, "0 0 8 ? * L", "0 8 * * SAT");
   check_means(aws, "/20 8 ? * L *", "*/20 8 * * SAT");
-  refused(quartz, "0 */0 * * * ?", {"not a valid step"});
+  check_means(quartz, "0 */0 9-5/0 /0 3/00 ?", "* 9 * 3 *");
   for (const char* text : {"0 /20 * * * ?", "0 4/0 * * * ?", "0 0 8 ? * L"})
     refused(spring, text, {"field"});
 }
