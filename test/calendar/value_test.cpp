@@ -35,6 +35,8 @@ BOOST_AUTO_TEST_CASE(formats_an_instant_in_its_zone) {
   BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00")) == "2030-07-01 20:00:00 CEST");
   BOOST_TEST(trigger.format_local(utc("2030-12-31 23:30:00"), "%a %F %R%z") ==
              "Wed 2031-01-01 00:30+0100");
+  BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00"), "%^Z %4Z %EZ %-z %Ez %-d Z%%Z") ==
+             "CEST CEST CEST +0200 +02:00 1 Z%Z");
 }
 
 BOOST_AUTO_TEST_CASE(threads_may_share_one_and_make_their_own) {
