@@ -112,7 +112,9 @@ zone_rules parse_tzif(std::string_view contents) {
   const posix_tz future = read_footer(contents);
   if (transitions.empty())
     return {future.standard, {}, future};
-  require_intact(future.daylight || future.standard.offset == transitions.back().type.offset);
+  const chrono::seconds last = transitions.back().type.offset;
+  require_intact(last == future.standard.offset ||
+                 (future.daylight && last == future.daylight->type.offset));
   return {types.front(), transitions, future};
 }
 

@@ -121,8 +121,9 @@ BOOST_FIXTURE_TEST_CASE(a_file_that_cannot_give_the_right_time_is_refused, datab
   refused(changed([](zone_file& f) { f.periods[1].offset = 24h; }), "damaged");
   refused(changed([](zone_file& f) { f.periods[1].abbreviation = "%n\n"; }), "damaged");
   refused(changed([](zone_file& f) { f.periods[2].begin = f.periods[1].begin; }), "damaged");
-  for (const char* rule : {"WET", "WET0", "WET0WEST", "WET0WEST,M3.5.0", "WET0WEST,M3.6.0,M10.5.0",
-                           "<WET0", "WET0WEST,J0,J300", "WET0WEST,M3.5.0,M10.5.0,"})
+  for (const char* rule :
+       {"WET", "WET0", "WET0WEST", "WET0WEST,M3.5.0", "WET0WEST,M3.6.0,M10.5.0", "<WET0",
+        "WET0WEST,J0,J300", "WET0WEST,M3.5.0,M10.5.0,", "WET8WEST,M3.5.0/1,M10.5.0"})
     refused(changed([&](zone_file& f) { f.rule = rule; }), "damaged");
 }
 
