@@ -38,8 +38,9 @@ cron_expression::cron_expression(string_view input) {
   if (wrapped_ && !text::remove_suffix(body, ")"))
     refuse("cron( is not closed; expected ) at the end");
   for (const string_view word : text::split(body, ' ')) {
-    if (fields_.size() >= 5 && is_path(word))
-      refuse(text::quote(word) + " looks like a command; expected only the time fields");
+    if (fields_.size() >= 5 && (is_path(word) || word.starts_with('#')))
+      refuse(text::quote(word) +
+             " looks like a command or a comment; expected only the time fields");
     if (!word.empty())
       fields_.emplace_back(word);
   }

@@ -33,6 +33,8 @@ std::vector<string_view> field_reader::items() const {
   auto items = text::split(field_, ',');
   if (std::ranges::any_of(items, [](string_view item) { return item.empty(); }))
     refuse("a list item is empty; expected a list without spaces, such as 1,2");
+  if (field_.find('~') != string_view::npos)
+    refuse("~ picks a random value; expected a fixed one, and the jitter option to spread jobs");
   if (std::ranges::any_of(items, is_jenkins_hash)) {
     refuse("Jenkins's H depends on the name of the job; expected a value in " +
            bounds(rules_.min, rules_.max) +

@@ -61,10 +61,13 @@ std::string daily_expression(std::string_view time) {
   std::string_view digits = expand_word(plain);
   const auto half_day = remove_half_day(digits);
   const auto parts = split_time(digits);
+  const auto is_number = [](auto part) { return std::ranges::all_of(part, text::is_digit); };
   // A lone "8" could be morning or evening.
-  if (parts.size() > 3 || (parts.size() == 1 && !half_day))
+  if (parts.size() > 3 || (parts.size() == 1 && !half_day) ||
+      !std::ranges::all_of(parts, is_number))
     text::refuse(time_subject, tidy,
-                 "expected a time such as 20:00, 20:00:30, 8pm, 8:30 am or noon");
+                 "expected a time such as 20:00, 20:00:30, 8pm, 8:30 am or noon, and nothing else "
+                 "(the zone is an argument of its own)");
 
   const auto hour = half_day ? text::to_number(parts[0], 1, 12) : text::to_number(parts[0], 0, 23);
   if (!hour) {

@@ -63,9 +63,11 @@ bool is_well_formed(std::string_view name) {
   }
   auto nearest = nearest_zones(typed, names);
   std::ranges::transform(nearest, nearest.begin(), text::quote);
+  const bool is_path = typed.starts_with('/') || typed.find("./") != std::string_view::npos;
   refuse(typed,
          (well_formed ? "there is no such zone in " + directory
-                      : "it is not a zone name (paths are not allowed)") +
+          : is_path   ? "it is not a zone name (paths are not allowed)"
+                      : "it is not a zone name") +
              (nearest.empty() ? any_zone : "; try the IANA name " + text::join(nearest, "or")));
 }
 

@@ -66,6 +66,11 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_the_part_at_fault) {
   refused("23:59:60", {"\"60\" is not a valid second", "00-59"});
 }
 
+BOOST_AUTO_TEST_CASE(a_zone_after_the_time_is_not_blamed_on_the_minute) {
+  for (const char* text : {"9:00 AM EST", "8pm EST", "20:00Z", "20:00+02:00", "20h30 CET"})
+    refused(text, {"expected a time such as", "the zone is an argument of its own"});
+}
+
 BOOST_AUTO_TEST_CASE(other_text_is_refused) {
   for (const char* text :
        {"", "8", "2000", "pm", "8:", ":30", "-1:00", "8.5", "20:00.30", "h", "20h5", "20h00h",

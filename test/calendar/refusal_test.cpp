@@ -87,6 +87,10 @@ BOOST_AUTO_TEST_CASE(other_notations_are_refused_with_what_to_write) {
     refused(prefix + "Asia/Tokyo 30 4 * * *",
             {R"(pass "30 4 * * *" as the expression and "Asia/Tokyo" as the zone)"});
   refused("0 5 * * * root /usr/bin/backup --all", {"\"/usr/bin/backup\"", "command"});
+  for (const char* text : {"0 5 * * * # nightly", "0 5 * * 1 #weekly"})
+    refused(text, {"comment", "only the time fields"});
+  for (const char* text : {"~ * * * *", "0 1,2~5 * * *"})
+    refused(text, {"random", "jitter"});
   refused("cron(0 5 * * ? *", {"not closed"});
 }
 

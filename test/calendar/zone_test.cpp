@@ -38,6 +38,12 @@ BOOST_AUTO_TEST_CASE(an_unknown_zone_is_refused_every_time) {
   takt::test::check_refused<takt::daily_at>("8pm", "Moon/Base", {"Moon/Base"});
 }
 
+BOOST_AUTO_TEST_CASE(only_a_path_is_called_one) {
+  refused("America/S\u00e3o_Paulo", {"it is not a zone name; try", "America/Sao_Paulo"});
+  for (const char* zone : {"/etc/localtime", "./UTC", "Etc/../UTC"})
+    refused(zone, {"paths are not allowed"});
+}
+
 BOOST_AUTO_TEST_CASE(a_path_is_refused_even_if_it_leads_to_a_zone) {
   for (const char* zone : {"/usr/share/zoneinfo/Asia/Tokyo", "../zoneinfo/Asia/Tokyo", "./UTC",
                            "Asia//Tokyo", "Asia/Tokyo/", "file:Asia/Tokyo", "Fixed/UTC+09:00:00"})
