@@ -8,16 +8,16 @@
 #include "zone/loader.hpp"
 #include "zoned_search.hpp"
 
-#include <boost/assert.hpp>
-
 #include <algorithm>
+#include <stdexcept>
 
 namespace takt {
 namespace {
 
 const detail::dialect_rules& rules_of(cron_dialect dialect) {
   const auto rules = std::ranges::find(detail::dialects, dialect, &detail::dialect_rules::dialect);
-  BOOST_ASSERT(rules != detail::dialects.end());
+  if (rules == detail::dialects.end())
+    throw std::invalid_argument("takt: the dialect is not a value of cron_dialect");
   return *rules;
 }
 

@@ -2,6 +2,8 @@
 #include "instants.hpp"
 #include "refusal.hpp"
 
+#include <bit>
+
 BOOST_AUTO_TEST_SUITE(cron_dialects)
 
 using enum takt::cron_dialect;
@@ -16,6 +18,10 @@ void check_means(takt::cron_dialect dialect, std::string_view text, std::string_
 void refused(takt::cron_dialect dialect, std::string_view text,
              std::initializer_list<std::string_view> mentions) {
   takt::test::check_refused(text, "UTC", mentions, dialect);
+}
+
+BOOST_AUTO_TEST_CASE(an_unknown_dialect_is_refused) {
+  refused(std::bit_cast<takt::cron_dialect>(std::uint8_t{9}), "* * * * *", {"cron_dialect"});
 }
 
 BOOST_AUTO_TEST_CASE(each_dialect_has_its_own_fields) {
