@@ -114,20 +114,9 @@ std::optional<chrono::seconds> first_time(const cron_pattern& pattern, chrono::s
 } // namespace
 
 bool matches_some_date(const cron_pattern& pattern) {
-  if (!pattern.years.empty())
-    return first_date(pattern, chrono::local_days{first_cron_year / 1 / 1}).has_value();
-  // Sooner or later each month starts on each weekday, in leap years and in common ones.
-  for (auto month = pattern.months.first_from(1); month;
-       month = pattern.months.first_from(*month + 1)) {
-    for (const chrono::year leap_or_common : {chrono::year{2000}, chrono::year{2001}}) {
-      const unsigned length = length_of(leap_or_common / chrono::month{*month});
-      for (unsigned weekday = 0; weekday < 7; ++weekday) {
-        if (first_day(pattern, {.length = length, .first_weekday = chrono::weekday{weekday}}, 1))
-          return true;
-      }
-    }
-  }
-  return false;
+  // In the last 28 years each month starts on each weekday, in leap years and in common ones.
+  const auto from = pattern.years.empty() ? last_cron_year - chrono::years{27} : first_cron_year;
+  return first_date(pattern, chrono::local_days{from / 1 / 1}).has_value();
 }
 
 std::optional<chrono::local_seconds> first_match(const cron_pattern& pattern,

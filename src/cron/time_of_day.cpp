@@ -19,17 +19,11 @@ std::optional<unsigned> remove_half_day(std::string_view& time) {
 }
 
 // Chinese and Japanese input methods type a full-width colon.
-std::string with_plain_colons(std::string_view time) {
-  std::string result;
-  while (!time.empty()) {
-    if (text::remove_prefix(time, "\uff1a")) {
-      result += ':';
-    } else {
-      result += time.front();
-      time.remove_prefix(1);
-    }
-  }
-  return result;
+std::string with_plain_colons(std::string time) {
+  constexpr std::string_view wide = "\uff1a";
+  for (auto at = time.find(wide); at != std::string::npos; at = time.find(wide))
+    time.replace(at, wide.size(), ":");
+  return time;
 }
 
 std::string_view expand_word(std::string_view time) {
