@@ -2,6 +2,8 @@
 #include "instants.hpp"
 #include "refusal.hpp"
 
+#include <bit>
+
 BOOST_AUTO_TEST_SUITE(cron_dialects)
 
 using enum takt::cron_dialect;
@@ -16,6 +18,10 @@ void check_means(takt::cron_dialect dialect, std::string_view text, std::string_
 void refused(takt::cron_dialect dialect, std::string_view text,
              std::initializer_list<std::string_view> mentions) {
   takt::test::check_refused(text, "UTC", mentions, dialect);
+}
+
+BOOST_AUTO_TEST_CASE(an_unknown_dialect_is_refused) {
+  refused(std::bit_cast<takt::cron_dialect>(std::uint8_t{9}), "* * * * *", {"cron_dialect"});
 }
 
 BOOST_AUTO_TEST_CASE(each_dialect_has_its_own_fields) {
@@ -111,7 +117,7 @@ BOOST_AUTO_TEST_CASE(quartz_has_short_forms_of_its_own) {
   check_means(quartz, "0 /20 4/0 /10 * ?", "*/20 4 */10 * *");
   check_means(quartz, "0 0 8 ? * L", "0 8 * * SAT");
   check_means(aws, "/20 8 ? * L *", "*/20 8 * * SAT");
-  refused(quartz, "0 */0 * * * ?", {"not a valid step"});
+  check_means(quartz, "0 */0 9-5/0 /0 3/00 ?", "* 9 * 3 *");
   for (const char* text : {"0 /20 * * * ?", "0 4/0 * * * ?", "0 0 8 ? * L"})
     refused(spring, text, {"field"});
 }
