@@ -3,6 +3,7 @@
 // One chat client: a reader, a writer, an idle timeout and a heartbeat, all on one strand.
 
 #include "chat_room.hpp"
+#include "disconnect.hpp"
 
 #include <takt/scheduler.hpp>
 #include <takt/scope.hpp>
@@ -32,46 +33,32 @@ struct chat_limits {
   std::size_t queued_lines = 1024;
 };
 
-template <class Socket>
-struct chat_client {
-  chat_client(Socket connected, std::size_t queued_lines)
-      : socket(std::move(connected)), lines(socket.get_executor(), queued_lines) {}
-
-  Socket socket;
-  outbox lines;
-};
+/// A disconnect, a line that is too long, or an outbox that the room has closed.
+inline bool ends_chat(const error_code& code) {
+  return is_disconnect(code) || code == asio::error::not_found || code == takt::queue_errc::closed;
+}
 
 template <class Socket>
-asio::awaitable<void> send_lines(takt::scheduler& s, chat_client<Socket>& client,
+asio::awaitable<void> send_lines(takt::scheduler& s, Socket& socket, outbox& lines,
                                  takt::duration write_limit) {
   try {
     for (;;) {
-      const std::string line = co_await client.lines.async_take(asio::use_awaitable) + '\n';
-      co_await asio::async_write(client.socket, asio::buffer(line),
+      const std::string line = co_await lines.async_take(asio::use_awaitable) + '\n';
+      co_await asio::async_write(socket, asio::buffer(line),
                                  s.cancel_after(write_limit, asio::use_awaitable));
     }
-  } catch (const boost::system::system_error&) {
-    client.socket.close(); // That ends the reader too.
+  } catch (...) {
+    socket.close(); // That ends the reader too.
+    throw;
   }
 }
 
-/// Run it as a task, which gives it a strand. It ends with a `system_error`.
 template <class Socket>
-asio::awaitable<void> chat(takt::scheduler& s, chat_room& room, Socket socket, chat_limits limits) {
-  const auto client = std::make_shared<chat_client<Socket>>(std::move(socket), limits.queued_lines);
-  room.join({client, &client->lines});
-
-  // Leaving this function cancels all three. `owner` keeps the client until the writer has noticed.
-  const auto strand = co_await asio::this_coro::executor;
-  takt::scope tasks{s, {.executor = strand, .owner = client}};
-  const auto idle = tasks.schedule(limits.idle, [&] { client->socket.close(); });
-  tasks.schedule_with_fixed_delay(limits.heartbeat, limits.heartbeat,
-                                  [&] { client->lines.offer("* ping"); });
-  tasks.submit([&] { return send_lines(s, *client, limits.write); });
-
+asio::awaitable<void> read_lines(Socket& socket, chat_room& room, takt::task<> idle,
+                                 chat_limits limits) {
   for (std::string input;;) {
     const std::size_t size = co_await asio::async_read_until(
-        client->socket, asio::dynamic_buffer(input, limits.line_size), '\n', asio::use_awaitable);
+        socket, asio::dynamic_buffer(input, limits.line_size), '\n', asio::use_awaitable);
     idle.reschedule(limits.idle);
     std::string line = input.substr(0, size);
     input.erase(0, size);
@@ -80,6 +67,22 @@ asio::awaitable<void> chat(takt::scheduler& s, chat_room& room, Socket socket, c
     if (!line.empty())
       room.say("> " + line);
   }
+}
+
+/// Run it as a task, which gives it a strand.
+template <class Socket>
+asio::awaitable<void> chat(takt::scheduler& s, chat_room& room, Socket socket, chat_limits limits) {
+  const auto lines = std::make_shared<outbox>(socket.get_executor(), limits.queued_lines);
+  room.join(lines);
+
+  // All three are done by the time `run_while` is, so they can use this function's variables.
+  const auto strand = co_await asio::this_coro::executor;
+  takt::scope tasks{s, {.executor = strand}};
+  const auto idle = tasks.schedule(limits.idle, [&] { socket.close(); });
+  tasks.schedule_with_fixed_delay(limits.heartbeat, limits.heartbeat,
+                                  [&] { lines->offer("* ping"); });
+  tasks.submit([&] { return ignoring(ends_chat, send_lines(s, socket, *lines, limits.write)); });
+  co_await tasks.run_while(ignoring(ends_chat, read_lines(socket, room, idle, limits)));
 }
 
 } // namespace example

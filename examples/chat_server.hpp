@@ -5,8 +5,6 @@
 
 #include <takt/scheduler.hpp>
 
-#include <boost/asio/use_future.hpp>
-
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -36,8 +34,7 @@ public:
   bool stop(takt::duration grace = 5s) {
     listener_.task.cancel();
     room_.close("* goodbye");
-    const auto in_time = [](boost::system::error_code error) { return !error; };
-    return scheduler_.async_shutdown(grace, asio::use_future(in_time)).get();
+    return drain(scheduler_, grace);
   }
 
 private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "disconnect.hpp"
 #include "listener.hpp"
 
 #include <takt/scheduler.hpp>
@@ -14,14 +15,9 @@
 
 namespace example {
 
-/// Sends back what it reads, and closes the socket once nothing has been read for `idle_limit`.
-inline asio::awaitable<void> echo(takt::scheduler& s, tcp::socket socket,
+/// Sends back what it reads, and puts off `idle` each time.
+inline asio::awaitable<void> echo(tcp::socket& socket, takt::task<> idle,
                                   takt::duration idle_limit) {
-  // The timeout shares this coroutine's strand, and is cancelled before the socket is destroyed.
-  const auto strand = co_await asio::this_coro::executor;
-  takt::scope tasks{s, {.executor = strand}};
-  const auto idle = tasks.schedule(idle_limit, [&socket] { socket.close(); });
-
   std::array<char, 4096> data{};
   for (;;) {
     const std::size_t size =
@@ -31,11 +27,21 @@ inline asio::awaitable<void> echo(takt::scheduler& s, tcp::socket socket,
   }
 }
 
+/// Echoes until the client leaves, or has sent nothing for `idle_limit`.
+inline asio::awaitable<void> echo_until_idle(takt::scheduler& s, tcp::socket socket,
+                                             takt::duration idle_limit) {
+  // The timeout shares this coroutine's strand, and is done before the socket is destroyed.
+  const auto strand = co_await asio::this_coro::executor;
+  takt::scope tasks{s, {.executor = strand}};
+  const auto idle = tasks.schedule(idle_limit, [&socket] { socket.close(); });
+  co_await tasks.run_while(ignoring(is_disconnect, echo(socket, idle, idle_limit)));
+}
+
 class echo_server {
 public:
   explicit echo_server(const tcp::endpoint& address, takt::duration idle_limit = 5s)
       : listener_(listen(scheduler_, address, [this, idle_limit](tcp::socket socket) {
-          return echo(scheduler_, std::move(socket), idle_limit);
+          return echo_until_idle(scheduler_, std::move(socket), idle_limit);
         })) {}
 
   [[nodiscard]] tcp::endpoint address() const { return listener_.address; }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The accept loop of both example servers.
+// How the example servers begin and cease to take clients.
 
 #include <takt/scheduler.hpp>
 
@@ -8,6 +8,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
 
 #include <chrono>
 #include <cstdio>
@@ -20,17 +21,8 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using namespace std::chrono_literals;
 
-/// Serves one client. A `system_error` is its normal end: the client has left or has been closed,
-/// or the scheduler is stopping.
+/// Serves one client. What it throws goes to `on_error`.
 using session = std::function<asio::awaitable<void>(tcp::socket)>;
-
-inline asio::awaitable<void> serve_quietly(session serve, tcp::socket socket) {
-  try {
-    co_await serve(std::move(socket));
-  } catch (const boost::system::system_error&) {
-    co_return;
-  }
-}
 
 inline asio::awaitable<void> accept_clients(takt::scheduler& s, tcp::acceptor acceptor,
                                             session serve) {
@@ -46,9 +38,8 @@ inline asio::awaitable<void> accept_clients(takt::scheduler& s, tcp::acceptor ac
       continue;
     }
     try {
-      s.submit([serve, socket = std::move(socket)]() mutable {
-        return serve_quietly(serve, std::move(socket));
-      });
+      s.submit([serve, socket = std::move(socket)]() mutable { return serve(std::move(socket)); },
+               {.name = "connection"});
     } catch (const takt::rejected_error&) {
       co_return;
     }
@@ -57,7 +48,7 @@ inline asio::awaitable<void> accept_clients(takt::scheduler& s, tcp::acceptor ac
 
 struct listener {
   tcp::endpoint address; ///< With the real port, if 0 was asked for.
-  takt::task<> task;     ///< Cancel it to stop accepting.
+  takt::task<> task;     ///< Cancel it to stop accepting. Until then, it holds up a drain.
 };
 
 /// Serves each client in a coroutine task, which takt gives a strand of its own.
@@ -67,6 +58,13 @@ inline listener listen(takt::scheduler& s, const tcp::endpoint& address, session
   return {bound, s.submit([&s, acceptor = std::move(acceptor), serve = std::move(serve)]() mutable {
             return accept_clients(s, std::move(acceptor), serve);
           })};
+}
+
+/// Blocks until the work in flight has finished, or has been cut off at the end of `grace`. Returns
+/// whether it finished.
+inline bool drain(takt::scheduler& s, takt::duration grace) {
+  const auto in_time = [](boost::system::error_code error) { return !error; };
+  return s.async_shutdown(grace, asio::use_future(in_time)).get();
 }
 
 } // namespace example

@@ -56,13 +56,8 @@ int main() {
   check(is_closed, "at the limit, it is closed");
   check(std::ranges::count(received, '\n') == (6h + 5min) / 45s, "it had every heartbeat");
   check(s.stats().pending == 0, "no task is left behind");
+  check(session.state() == takt::task_state::completed, "being closed is not a failure");
 
-  try { // A failure that nobody reads would go to on_error.
-    if (session.is_done())
-      session.get();
-  } catch (const boost::system::system_error& error) {
-    std::cout << "the session ended with: " << error.code().message() << '\n';
-  }
   std::cout << "real time: " << (std::chrono::steady_clock::now() - began) / 1ms << " ms\n";
   return passed ? 0 : 1;
 }
