@@ -1,6 +1,14 @@
 takt_add_test(integration server_test.cpp)
 target_include_directories(test_integration PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
+if(TARGET http_server AND UNIX)
+  target_sources(test_integration PRIVATE http_server_test.cpp)
+  target_link_libraries(test_integration PRIVATE http_server_core)
+  target_compile_definitions(test_integration PRIVATE
+    TAKT_HTTP_SERVER="$<TARGET_FILE:http_server>")
+  add_dependencies(test_integration http_server)
+endif()
+
 # Runs an example, if it is being built, with the given arguments. It must exit with 0.
 function(takt_test_example name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LAUNCHER)

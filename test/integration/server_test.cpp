@@ -186,4 +186,29 @@ BOOST_AUTO_TEST_CASE(a_bad_port_or_address_is_refused) {
   BOOST_CHECK_THROW(example::parse_endpoint("0", "127.0.0"), std::invalid_argument);
 }
 
+BOOST_AUTO_TEST_CASE(options_may_stand_anywhere_and_must_be_known) {
+  std::string key;
+  const std::vector<example::option> options{{"--key", "FILE", [&](auto path) { key = path; }}};
+  BOOST_TEST(example::parse_arguments({}, options) == any_port());
+  BOOST_TEST(example::parse_arguments({"--key", "a.pem", "80"}, options).port() == 80);
+  BOOST_TEST(key == "a.pem");
+  BOOST_CHECK_THROW(example::parse_arguments({"--key"}, options), std::invalid_argument);
+  BOOST_CHECK_THROW(example::parse_arguments({"--lock", "a"}, options), std::invalid_argument);
+  BOOST_CHECK_THROW(example::parse_arguments({"0", "::1", "2"}, options), std::invalid_argument);
+}
+
+BOOST_AUTO_TEST_CASE(only_a_disconnect_is_ignored) {
+  namespace asio = boost::asio;
+  const auto fail = [](asio::error::basic_errors code) -> asio::awaitable<void> {
+    throw boost::system::system_error{code};
+    co_return;
+  };
+  takt::scheduler s{takt::threads::single()};
+  const auto session = [&](asio::error::basic_errors code) {
+    s.submit([&] { return example::ignoring(example::is_disconnect, fail(code)); }).get();
+  };
+  BOOST_CHECK_NO_THROW(session(asio::error::connection_reset));
+  BOOST_CHECK_THROW(session(asio::error::no_buffer_space), boost::system::system_error);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
