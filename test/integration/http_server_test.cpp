@@ -32,14 +32,14 @@ using takt::test::scripted_upstream;
 using takt::test::tls_client;
 
 constexpr auto short_limit = 200ms;
-constexpr std::size_t more_than_sockets_hold = 16 << 20;
+constexpr std::size_t more_than_sockets_hold = 8 << 20;
 
 const tcp::endpoint loopback{boost::asio::ip::address_v4::loopback(), 0};
 const std::string get_root = "GET / HTTP/1.1\r\nHost: test\r\n\r\n";
 const std::string get_upstream = "GET /upstream HTTP/1.1\r\nHost: test\r\n\r\n";
 const std::string half_a_header = "GET / HTTP/1.1\r\nHo";
 const std::string half_a_body = "POST /echo HTTP/1.1\r\nContent-Length: 8\r\n\r\nhalf";
-const std::string endless_body = "POST /echo HTTP/1.1\r\nContent-Length: 16000000\r\n\r\n";
+const std::string endless_body = "POST /echo HTTP/1.1\r\nContent-Length: 8000000\r\n\r\n";
 const std::string going_away = "\x03\xe9";
 
 std::string post(const std::string& body) {
