@@ -28,6 +28,7 @@ inline asio::awaitable<bool> request_begins(const connection& client, beast::fla
   client.deadline.reschedule(limits.idle + limits.request); // Only in case `idle` has no effect.
 
   // Cancelling the read, unlike closing the socket, leaves the stream able to say goodbye.
+  // The task is no coroutine and shares this strand, so the scope's destructor is enough.
   const auto strand = co_await asio::this_coro::executor;
   takt::scope tasks{client.scheduler, {.executor = strand}};
   const auto idle = tasks.schedule(limits.idle, [&client] {
