@@ -33,6 +33,8 @@ std::vector<string_view> field_reader::items() const {
   auto items = text::split(field_, ',');
   if (std::ranges::any_of(items, [](string_view item) { return item.empty(); }))
     refuse("a list item is empty; expected a list without spaces, such as 1,2");
+  if (field_.find('~') != string_view::npos)
+    refuse("~ picks a random value; expected a fixed one, and the jitter option to spread jobs");
   if (std::ranges::any_of(items, is_jenkins_hash)) {
     refuse("Jenkins's H depends on the name of the job; expected a value in " +
            bounds(rules_.min, rules_.max) +
@@ -96,8 +98,8 @@ field_reader::range field_reader::read_range(string_view piece, bool has_step) c
 }
 
 unsigned field_reader::read_step(string_view piece, string_view span) const {
-  if (syntax_.zero_steps && piece == "0" && find_value(span))
-    return longest_step;
+  if (syntax_.zero_steps && text::to_number(piece, 0, 0))
+    return span.empty() || span == "*" ? 1 : longest_step;
   const bool may_be_long =
       syntax_.long_steps == long_step::anywhere ||
       (syntax_.long_steps == long_step::after_range && span.find('-') != string_view::npos);
