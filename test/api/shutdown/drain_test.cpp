@@ -2,7 +2,9 @@
 
 #include "support/async_support.hpp"
 
+#include <boost/asio/append.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 BOOST_AUTO_TEST_SUITE(draining)
@@ -168,6 +170,24 @@ BOOST_FIXTURE_TEST_CASE(shutdown_now_cuts_it_short, draining) {
   scheduler.shutdown_now();
   time.advance(1h);
   check_once(drained, success, 2s);
+}
+
+BOOST_FIXTURE_TEST_CASE(the_grace_reaches_an_operation_that_missed_it, draining) {
+  // As Beast's HTTP read does when it is between two steps.
+  const auto misses_once = [this](auto handler) {
+    auto slot = asio::get_associated_cancellation_slot(handler);
+    slot.assign([this, calls = 0, rest = std::move(handler)](asio::cancellation_type) mutable {
+      if (++calls == 2)
+        asio::post(io, asio::append(std::move(rest), aborted));
+    });
+  };
+  scheduler.submit(coroutine{[&](run_context&) {
+    auto token = asio::use_awaitable;
+    return asio::async_initiate<decltype(token), void(error_code)>(misses_once, token);
+  }});
+  drain(10s);
+  time.advance(1h);
+  check_once(drained, timed_out, 11s);
 }
 
 // Stands for another thread that begins a sleep just after an idle scheduler has shut down.

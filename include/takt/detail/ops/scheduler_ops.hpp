@@ -5,6 +5,7 @@
 #include <takt/detail/engine/drain.hpp>
 #include <takt/detail/ops/timed_op.hpp>
 
+#include <chrono>
 #include <tuple>
 
 namespace takt::detail {
@@ -66,7 +67,10 @@ private:
       return timed_op::expire(pass);
     result_ = asio::error::timed_out;
     engine& owner = *engine_;
-    owner.park(*this);
+    // It comes again until the runs have ended, as some composed operations can miss a
+    // cancellation.
+    set_deadline(saturating_add(pass.now, std::chrono::seconds{1}));
+    owner.enqueue_timeout(*this, pass.now);
     const user_code_region region{owner, pass};
     owner.shut_down(pass.lock, broadcast_kind::cancel);
   }
