@@ -83,16 +83,13 @@ public:
   /// Also cancels all that waits, aborts sleeps and asks runs to stop. Returns the waiting and
   /// paused tasks that it cancelled, earliest first.
   std::vector<task_info> shutdown_now() {
-    std::vector<task_info> cancelled;
-    {
-      const detail::engine_ptr engine = pinned();
-      auto lock = engine->lock();
-      cancelled = list(true);
-      engine->shut_down(lock, detail::broadcast_kind::cancel);
-    }
+    const detail::engine_ptr engine = pinned();
+    auto lock = engine->lock();
+    std::vector<task_info> cancelled = list(true);
+    engine->shut_down(lock, detail::broadcast_kind::cancel);
     for (task_info& info : cancelled)
       info.state = task_state::cancelled;
-    return by_next_run(std::move(cancelled));
+    return by_next_run(std::move(cancelled), lock);
   }
 
   /// Drains the scheduler. Series go on, and new tasks are accepted, for as long as a one-shot, a
@@ -153,12 +150,8 @@ public:
 
   /// The unfinished tasks, earliest first. It holds the scheduler's lock while it visits them all.
   [[nodiscard]] std::vector<task_info> tasks() const {
-    std::vector<task_info> unfinished;
-    {
-      const auto lock = engine_->lock();
-      unfinished = list(false);
-    }
-    return by_next_run(std::move(unfinished));
+    auto lock = engine_->lock();
+    return by_next_run(list(false), lock);
   }
 
 private:
@@ -179,7 +172,9 @@ private:
     return found;
   }
 
-  static std::vector<task_info> by_next_run(std::vector<task_info> tasks) {
+  static std::vector<task_info> by_next_run(std::vector<task_info> tasks,
+                                            detail::engine_lock& lock) {
+    const detail::unlock_guard unlocked{lock};
     std::sort(tasks.begin(), tasks.end(),
               [](const task_info& a, const task_info& b) { return a.next_run < b.next_run; });
     return tasks;

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <takt/detail/engine/engine.hpp>
-#include <takt/detail/engine/engine_index.hpp>
+#include <takt/detail/engine/simulated_time.hpp>
 
 #include <boost/asio/io_context.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -30,7 +29,13 @@ public:
   /// @throws std::logic_error if another `advance` is in progress.
   void advance(time_span span) {
     const time_point end = later_by(detail::or_zero(span, "span"));
-    const advance_scope active{*this, end};
+    if (time_point idle = detail::never; !time_->end.compare_exchange_strong(idle, end))
+      throw std::logic_error("takt: virtual_time::advance is already in progress");
+    const detail::scope_exit leave_ready{[this] { // So that `io` can run what was held back.
+      time_->end = detail::never;
+      wake_schedulers();
+      io_.restart();
+    }};
     for (;;) {
       wake_schedulers();
       io_.restart();
@@ -55,31 +60,11 @@ public:
 private:
   friend class scheduler;
 
-  using index = detail::engine_index;
-
-  struct advance_scope {
-    advance_scope(virtual_time& time, time_point end) : self(time) {
-      time_point idle = detail::never;
-      if (!self.time_->end.compare_exchange_strong(idle, end))
-        throw std::logic_error("takt: virtual_time::advance is already in progress");
-    }
-    advance_scope(const advance_scope&) = delete;
-
-    // Whatever was held back is left ready, and `io` fit to run it.
-    ~advance_scope() {
-      self.time_->end = detail::never;
-      self.wake_schedulers();
-      self.io_.restart();
-    }
-
-    virtual_time& self;
-  };
-
   detail::engine_ptr make_engine(scheduler_options options) {
-    const auto place = std::make_shared<index::member>(engines_);
-    detail::engine_ptr made = detail::engine::create(
-        io_.get_executor(), detail::clock_source{time_, place}, std::move(options));
-    place->set_engine(made->weak());
+    auto made = detail::engine::create(io_.get_executor(),
+                                       {std::make_unique<detail::simulated_time::member>(time_)},
+                                       std::move(options));
+    made->clock().simulated->set_engine(made->weak());
     return made;
   }
 
@@ -99,32 +84,30 @@ private:
     const time_point end = now() + duration{1};
     if (earliest_deadline() >= end)
       return;
-    for (auto due = engines_->first_after(index::start, end); due.owner;
-         due = engines_->first_after(due.key, end)) {
-      const auto lock = due.owner->lock();
-      due.owner->arm_next_wakeup(now());
+    for (auto due = time_->find(end); due.second; due = time_->find(end, due.first)) {
+      const auto lock = due.second->lock();
+      due.second->arm_next_wakeup(now());
     }
   }
 
   // The index holds lower bounds. Its first is corrected until it proves to be right.
   time_point earliest_deadline() {
     for (;;) {
-      const auto first = engines_->first_after(index::start, detail::never);
-      if (!first.owner)
+      const auto [key, first] = time_->find(detail::never);
+      if (!first)
         return detail::never;
-      const auto lock = first.owner->lock();
+      const auto lock = first->lock();
       const time_point time =
-          first.owner->has_live_entries() ? first.owner->earliest_deadline() : detail::never;
-      if (time == first.key.first)
+          first->has_live_entries() ? first->earliest_deadline() : detail::never;
+      if (time == key.first)
         return time;
-      first.place->set_time(time);
+      first->clock().simulated->set_earliest(time);
     }
   }
 
   boost::asio::io_context& io_;
   std::shared_ptr<detail::simulated_time> time_ = std::make_shared<detail::simulated_time>();
   std::mutex mutex_;
-  std::shared_ptr<index> engines_ = std::make_shared<index>();
 };
 
 } // namespace takt

@@ -262,7 +262,7 @@ private:
       agree("the state", handles_[subject_].state(), t.state);
       if (t.state == task_state::waiting)
         agree("the delay", handles_[subject_].delay().count(),
-              std::max(t.turn.first - model_.now, duration{}).count());
+              std::max(t.position.first - model_.now, duration{}).count());
     }
     const auto listed = real_.tasks();
     agree("the number listed", listed.size(), model_.pending());

@@ -189,25 +189,25 @@ public:
   void race(std::uint64_t seed, std::size_t operations) {
     rng random{seed};
     for (std::size_t i = 0; i < operations; ++i) {
-      operate(lanes_[random.below(lanes_.size())], random);
+      operate(slots_[random.below(slots_.size())], random);
       // With few cores, the racers would otherwise keep the scheduler's threads from any expiry.
-      if (random.one_in(32) || totals_.accepted > totals_.audited + 8 * lanes_.size())
+      if (random.one_in(32) || totals_.accepted > totals_.audited + 8 * slots_.size())
         std::this_thread::yield();
     }
   }
 
   void clear() {
-    for (lane& each : lanes_)
+    for (shared_slot& each : slots_)
       replace(each, nullptr);
   }
 
 private:
-  struct lane {
+  struct shared_slot {
     std::mutex mutex;
     std::shared_ptr<contestant> occupant;
   };
 
-  static void replace(lane& where, std::shared_ptr<contestant> other) {
+  static void replace(shared_slot& where, std::shared_ptr<contestant> other) {
     std::unique_lock lock{where.mutex};
     where.occupant.swap(other);
     lock.unlock();
@@ -219,7 +219,7 @@ private:
     return random.one_in(8) ? 1h : takt::duration{random.below(1 << random.below(20))};
   }
 
-  void operate(lane& where, rng& random) {
+  void operate(shared_slot& where, rng& random) {
     std::unique_lock lock{where.mutex};
     auto target = where.occupant;
     lock.unlock();
@@ -246,7 +246,7 @@ private:
 
   takt::scheduler& scheduler_;
   race_totals& totals_;
-  std::array<lane, 64> lanes_;
+  std::array<shared_slot, 64> slots_;
 };
 
 BOOST_AUTO_TEST_CASE(cancel_reschedule_and_expiry_race_on_eight_threads) {

@@ -67,7 +67,7 @@ struct task : plan {
   std::uint64_t missed = 0;
   duration occurrence{}; ///< The latest that a trigger has been armed for, or has passed.
   /// When it next starts or, while it runs, stops; and its place among equals.
-  std::pair<duration, std::uint64_t> turn{};
+  std::pair<duration, std::uint64_t> position{};
   bool wants_extra_run = false;
   bool in_extra_run = false;
   bool moved_in_run = false;
@@ -124,7 +124,7 @@ public:
       return true;
     }
     t.interrupted = true;
-    t.turn.first = now;
+    t.position.first = now;
     return t.is_series() && !t.is_last_by_shutdown;
   }
 
@@ -144,7 +144,7 @@ public:
     if (!has_next_run(t))
       return false;
     t.wants_extra_run = true;
-    if (t.state == task_state::waiting && t.turn.first > now)
+    if (t.state == task_state::waiting && t.position.first > now)
       line_up(t);
     return true;
   }
@@ -188,7 +188,7 @@ public:
         continue;
       if (t.is_running())
         t.is_last_by_shutdown = t.is_series();
-      else if (t.is_series() || t.wants_pause || t.turn.first > now)
+      else if (t.is_series() || t.wants_pause || t.position.first > now)
         t.state = task_state::cancelled;
     }
   }
@@ -204,8 +204,8 @@ public:
 
   void advance(duration time) {
     const duration end = now + time;
-    for (task* t = nullptr; now <= end && (t = next_event()) && t->turn.first <= end;) {
-      now = std::max(now, t->turn.first);
+    for (task* t = nullptr; now <= end && (t = next_event()) && t->position.first <= end;) {
+      now = std::max(now, t->position.first);
       if (t->is_running())
         end_run(*t);
       else
@@ -232,12 +232,15 @@ private:
   task* next_event() {
     task* first = nullptr;
     for (task& t : tasks)
-      if ((t.state == task_state::waiting || t.is_running()) && (!first || t.turn < first->turn))
+      if ((t.state == task_state::waiting || t.is_running()) &&
+          (!first || t.position < first->position))
         first = &t;
     return first;
   }
 
-  void line_up(task& t) { t.turn = {t.wants_extra_run ? now : std::max(t.due, now), ++tickets_}; }
+  void line_up(task& t) {
+    t.position = {t.wants_extra_run ? now : std::max(t.due, now), ++tickets_};
+  }
 
   void begin_run(task& t) {
     if (t.owner_expired) {
@@ -245,7 +248,7 @@ private:
       return;
     }
     t.in_extra_run = std::exchange(t.wants_extra_run, false);
-    const duration asked = t.is_series() ? t.turn.first : std::min(t.turn.first, t.due);
+    const duration asked = t.is_series() ? t.position.first : std::min(t.position.first, t.due);
     starts.push_back({now, static_cast<std::size_t>(&t - tasks.data()), t.runs,
                       t.in_extra_run ? asked : t.due,
                       t.in_extra_run ? 0 : std::exchange(t.missed, 0)});
@@ -255,9 +258,9 @@ private:
     const duration takes = t.takes(t.runs++);
     t.state = task_state::running;
     t.timed_out = t.timeout && *t.timeout < takes;
-    t.turn.first = now + (t.timed_out ? *t.timeout : takes);
+    t.position.first = now + (t.timed_out ? *t.timeout : takes);
     if (!rules_.suspends) {
-      now = t.turn.first;
+      now = t.position.first;
       end_run(t);
     }
   }

@@ -11,15 +11,11 @@
 #else
 // Public headers test this, so that one of the errors above is the only one reported.
 #define TAKT_SUPPORTED
-#endif
-#endif
-
-#ifdef TAKT_SUPPORTED
 
 namespace boost::asio {}
 
 namespace takt::detail {
 namespace asio = boost::asio;
 } // namespace takt::detail
-
+#endif
 #endif

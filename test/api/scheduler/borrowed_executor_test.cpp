@@ -174,7 +174,7 @@ BOOST_AUTO_TEST_CASE(a_blocked_task_delays_no_other_while_a_thread_is_free) {
     check_that_blocked_tasks_delay_nobody(*scheduler);
 }
 
-// The turn that starts the first one sets the timer for the second, where others post.
+// The pass that starts the first one sets the timer for the second, where others post.
 BOOST_AUTO_TEST_CASE(a_blocked_one_shot_does_not_delay_a_task_that_is_due_much_later) {
   takt::scheduler scheduler{takt::threads::fixed(2)};
   gate blocked;
@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(a_blocked_one_shot_does_not_delay_a_task_that_is_due_much_l
   BOOST_REQUIRE(scheduler.await_termination(patience));
 }
 
-// A body lasts at least 0.1 ms, so a turn of about 1 ms holds ten at most, however slow the
+// A body lasts at least 0.1 ms, so a pass of about 1 ms holds ten at most, however slow the
 // machine.
 BOOST_FIXTURE_TEST_CASE(a_burst_of_due_tasks_gives_other_handlers_their_turns, borrowed) {
   int runs = 0;

@@ -135,7 +135,7 @@ BOOST_FIXTURE_TEST_CASE(cancelling_and_shutting_down_need_no_memory, fixture) {
 BOOST_FIXTURE_TEST_CASE(a_crowd_is_moved_and_run_in_order_with_no_memory_to_be_had, fixture) {
   std::vector<takt::task<>> tasks;
   std::vector<int> order;
-  constexpr int count = 600; // Enough for a slot to ask for lanes.
+  constexpr int count = 600; // Enough for a slot to ask for sublists.
   tasks.reserve(count);
   order.reserve(count);
   for (int i = 0; i < count; ++i)

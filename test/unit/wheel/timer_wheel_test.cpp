@@ -45,7 +45,8 @@ struct model {
     item.arrival = ++arrivals;
     item.postponed = false;
     remember(item);
-    expect(queue.insert(item, now) <= item.limit(), "insert asks for a turn by the limit");
+    expect(queue.insert(item, now) <= item.latest_deadline(),
+           "insert asks for a pass by the limit");
   }
 
   void leave(node& item) {
@@ -82,7 +83,7 @@ struct model {
     while (pop() || queue.advance(now)) {
     }
     expect(sorted.empty() || (*sorted.begin())->deadline() > now, "all that is due comes out");
-    expect(queue.next_expiry().wake > now, "a drained queue asks for no immediate turn");
+    expect(queue.next_expiry().wake > now, "a drained queue asks for no immediate pass");
     return before - sorted.size();
   }
 
@@ -157,12 +158,12 @@ struct model {
 
   void remember(node& item) {
     sorted.insert(&item);
-    limits.insert(item.limit());
+    limits.insert(item.latest_deadline());
   }
 
   void forget(node& item) {
     sorted.erase(&item);
-    limits.erase(limits.find(item.limit()));
+    limits.erase(limits.find(item.latest_deadline()));
   }
 
   takt::detail::timer_wheel queue;
@@ -187,9 +188,9 @@ BOOST_AUTO_TEST_CASE(random_operations_agree_with_a_sorted_model) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(crowded_slots_keep_their_order_while_they_move_down_in_pieces) {
+BOOST_AUTO_TEST_CASE(large_slots_keep_their_order_while_they_cascade_in_batches) {
   for (const unsigned bits : {10U, 15U, 19U, 25U, 33U}) {
-    BOOST_TEST_CONTEXT("a crowd within 2^" << bits << " ns") {
+    BOOST_TEST_CONTEXT("all within 2^" << bits << " ns") {
       model m{3000, bits};
       const time_point start = m.now + duration{std::int64_t{40} << std::max(bits, 22U)};
       const auto in_crowd = [&] {
@@ -330,7 +331,7 @@ BOOST_FIXTURE_TEST_CASE(neighbours_without_slack_get_a_wake_each, model) {
 
 BOOST_FIXTURE_TEST_CASE(never_asks_for_no_wake_and_stays_queued, model) {
   insert(nodes[0], never, 1ms);
-  BOOST_CHECK(nodes[0].limit() == never);
+  BOOST_CHECK(nodes[0].latest_deadline() == never);
   BOOST_CHECK(wake() == never);
   now += std::chrono::years{200};
   BOOST_TEST(drain() == 0U);
@@ -349,7 +350,7 @@ BOOST_AUTO_TEST_CASE(past_deadlines_in_any_order_come_out_sorted) {
 BOOST_AUTO_TEST_CASE(overdue_nodes_that_come_and_go_in_any_order_come_out_sorted) {
   for (const std::uint64_t distinct : {3U, 200U, 1'000'000U}) {
     model m{1500, distinct};
-    m.insert(m.nodes.back(), m.now + 1h); // So that the wheel cannot turn back for them.
+    m.insert(m.nodes.back(), m.now + 1h); // So that the wheel cannot move its cursor back for them.
     for (int step = 0; step < 6000; ++step) {
       node& item = m.nodes[m.below(m.nodes.size() - 1)];
       if (!item.is_linked())
@@ -412,18 +413,18 @@ BOOST_AUTO_TEST_CASE(a_node_inserted_out_of_order_keeps_its_wake_when_the_one_ah
   const takt::time_point now{takt::duration{1 << 20}}; // The start of a tick.
   takt::detail::timer_wheel queue;
   takt::detail::timer_node leaver;
-  takt::detail::timer_node stray;
+  takt::detail::timer_node overdue;
   takt::detail::timer_node latest;
   leaver.set_deadline(now + 2us);
-  stray.set_deadline(now + 1us);
+  overdue.set_deadline(now + 1us);
   latest.set_deadline(now + 3us);
   queue.insert(leaver, now);
   queue.advance(now);
-  queue.insert(stray, now);
+  queue.insert(overdue, now);
   leaver.unlink();
   queue.insert(latest, now);
   BOOST_CHECK(queue.next_expiry().wake == now + 1us);
-  stray.unlink();
+  overdue.unlink();
   latest.unlink();
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <takt/detail/engine/timer_entry.hpp>
+#include <takt/detail/exec/executor_traits.hpp>
 #include <takt/detail/exec/outstanding_work.hpp>
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -27,8 +27,7 @@ class context_users {
 public:
   struct group {
     list_of<executor_registration> registrations;
-    std::set<timer_entry*>
-        entries; ///< Not kept for the engine's own context, which concerns them all.
+    std::set<timer_entry*> entries; ///< Empty for the engine's own context, which has them all.
   };
 
   void add(executor_registration& item) { groups_[item.context].registrations.push_back(item); }
@@ -48,12 +47,13 @@ public:
     return node ? std::move(node.mapped()) : group{};
   }
 
-  template <class Predicate>
-  [[nodiscard]] bool any_registration(Predicate holds) const {
-    return std::any_of(groups_.begin(), groups_.end(), [&](const auto& known) {
-      return std::any_of(known.second.registrations.begin(), known.second.registrations.end(),
-                         holds);
-    });
+  /// Whether this thread is inside the strand of an unfinished task.
+  [[nodiscard]] bool is_inside_used_strand() const noexcept {
+    for (const auto& [context, users] : groups_)
+      for (const executor_registration& item : users.registrations)
+        if (item.unfinished != 0 && is_inside_strand(item.executor))
+          return true;
+    return false;
   }
 
 private:

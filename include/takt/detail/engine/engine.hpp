@@ -7,8 +7,6 @@
 #include <takt/detail/engine/timer_driver.hpp>
 #include <takt/detail/engine/waiter_set.hpp>
 #include <takt/detail/exec/context_shutdown.hpp>
-#include <takt/detail/exec/executor_traits.hpp>
-#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/support/jitter_source.hpp>
 #include <takt/errors.hpp>
 #include <takt/options.hpp>
@@ -87,11 +85,10 @@ public:
 
   /// Takes the lock.
   void report(const task_info& task, const std::exception_ptr& error) const noexcept {
-    const auto share_hooks = [this] {
-      const engine_lock held = lock();
-      return hooks_;
-    };
-    detail::report(share_hooks(), task, error);
+    hooks_ptr shared;
+    if (const engine_lock held = lock(); hooks_)
+      shared = hooks_;
+    detail::report(shared, task, error);
   }
 
   // Admission and shutdown
@@ -196,10 +193,12 @@ public:
   void operation_began() noexcept { ++operations_in_flight_; }
 
   /// May take the lock.
-  void operation_ended() noexcept {
-    if (--operations_in_flight_ != 0 || !is_draining())
+  void operation_ended(bool was_outstanding) noexcept {
+    if ((--operations_in_flight_ != 0 || !is_draining()) && !was_outstanding)
       return;
     const engine_lock held = lock();
+    if (was_outstanding)
+      work_finished();
     note_progress();
   }
 
@@ -213,10 +212,7 @@ public:
 
   /// Whether blocking this thread keeps some unfinished task from ending.
   [[nodiscard]] bool blocking_stalls_a_task() const noexcept {
-    return (counts.pending() != 0 && blocking_stalls_the_driver()) ||
-           users.any_registration([](const executor_registration& item) {
-             return item.unfinished != 0 && is_inside_strand(item.executor);
-           });
+    return (counts.pending() != 0 && blocking_stalls_the_driver()) || users.is_inside_used_strand();
   }
 
   // Contexts

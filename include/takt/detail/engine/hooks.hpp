@@ -63,14 +63,12 @@ private:
 
 /// Returns whether the hook returned.
 template <class Hook, class... Args>
-bool call_hook(const char* name, const Hook& hook, const Args&... args) noexcept {
-  try {
-    hook(args...);
-    return true;
-  } catch (...) {
-    (error_line{} << "takt: " << name << " threw: ").finish(std::current_exception());
-    return false;
-  }
+bool call_hook(const char* name, const Hook& hook, const Args&... args) noexcept try {
+  hook(args...);
+  return true;
+} catch (...) {
+  (error_line{} << "takt: " << name << " threw: ").finish(std::current_exception());
+  return false;
 }
 
 inline void report(const hooks_ptr& hooks, const task_info& task,
@@ -86,12 +84,10 @@ inline void report(const hooks_ptr& hooks, const task_info& task,
 }
 
 /// Without memory for the name, a hook is still called.
-inline std::string name_for_hook(std::string_view name) noexcept {
-  try {
-    return std::string{name};
-  } catch (const std::bad_alloc&) {
-    return {};
-  }
+inline std::string name_for_hook(std::string_view name) noexcept try {
+  return std::string{name};
+} catch (const std::bad_alloc&) {
+  return {};
 }
 
 } // namespace takt::detail

@@ -31,18 +31,18 @@ public:
   }
 
   /// Likewise at the end of each pass. While many tasks are ending and another pass is near, giving
-  /// pages back waits. That saves a twentieth of the cost of firing a million.
+  /// pages back waits.
   template <class Predicate>
   void on_pass_finished(std::size_t tasks, Predicate is_next_near) noexcept {
     constexpr std::size_t many = 64;
     constexpr int max_quiet_passes = 8; // Some passes only cascade.
-    const bool was_draining = draining_passes_ > 0;
+    const bool was_deferred = deferred_passes_ > 0;
     if (tasks + many <= std::exchange(tasks_at_last_pass_, tasks))
-      draining_passes_ = max_quiet_passes;
-    if (draining_passes_ > 0)
-      draining_passes_ = is_next_near() ? draining_passes_ - 1 : 0;
-    if (was_draining != (draining_passes_ > 0))
-      pool_.set_draining(!was_draining);
+      deferred_passes_ = max_quiet_passes;
+    if (deferred_passes_ > 0)
+      deferred_passes_ = is_next_near() ? deferred_passes_ - 1 : 0;
+    if (was_deferred != (deferred_passes_ > 0))
+      pool_.defer_trimming(!was_deferred);
   }
 
   template <class Task>
@@ -62,7 +62,7 @@ public:
 
 private:
   std::size_t tasks_at_last_pass_ = 0;
-  int draining_passes_ = 0;
+  int deferred_passes_ = 0;
   slab_pool pool_;
 };
 

@@ -13,7 +13,7 @@ namespace takt::detail {
 class timeout_queue {
 public:
   void insert(timer_entry& item, time_point now) noexcept {
-    if (wheel_.insert(item, now) < wake_)
+    if (wheel.insert(item, now) < wake_)
       interrupt();
   }
 
@@ -26,24 +26,20 @@ public:
   /// Expires one entry, or sleeps until there may be one.
   void serve_once(engine_lock& lock) {
     poll_pass pass{.lock = lock, .now = std::chrono::steady_clock::now(), .backup_armed = true};
-    if (timer_node* const due = wheel_.pop(pass.now))
+    if (timer_node* const due = wheel.pop(pass.now))
       return static_cast<timer_entry*>(due)->expire(pass);
-    if (wheel_.advance(pass.now))
+    if (wheel.advance(pass.now))
       return;
-    wake_ = wheel_.next_expiry().wake;
+    wake_ = wheel.next_expiry().wake;
     block_until(changed_, lock, wake_, [this] { return wake_ == time_point::min(); });
     wake_ = time_point::min();
   }
 
-  template <class Visitor>
-  void for_each(Visitor visit) {
-    wheel_.for_each(visit);
-  }
+  timer_wheel wheel;
 
 private:
   time_point wake_ = time_point::min(); // The minimum, unless the thread is asleep.
   std::condition_variable_any changed_;
-  timer_wheel wheel_;
 };
 
 } // namespace takt::detail

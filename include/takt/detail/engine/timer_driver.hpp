@@ -6,6 +6,7 @@
 #include <takt/detail/engine/timeout_queue.hpp>
 #include <takt/detail/engine/timer_entry.hpp>
 #include <takt/detail/engine/wakeup_timer.hpp>
+#include <takt/detail/support/scope_exit.hpp>
 #include <takt/detail/support/thread_state.hpp>
 #include <takt/detail/wheel/timer_wheel.hpp>
 
@@ -135,7 +136,7 @@ public:
     auto as_entry = [&](timer_node& node) { visit(static_cast<timer_entry&>(node)); };
     wheel_.for_each(as_entry);
     if (timeouts_)
-      timeouts_->for_each(as_entry);
+      timeouts_->wheel.for_each(as_entry);
     timer_wheel::for_each_in(parked_, as_entry);
     for (broadcast& other : broadcasts_)
       timer_wheel::for_each_in(other.deferred, as_entry);
@@ -171,10 +172,8 @@ public:
 
   /// Arranges the next pass. Returns false if memory has run out.
   bool arm_next_wakeup(time_point now) noexcept {
-    if (wakeup_.is_wakeup_pending_or_closed() || !has_live_entries())
-      return true;
-    const time_point wake = wheel_.next_expiry().wake;
-    return outstanding_work_ != 0 ? wake_at(wake, now) : wake_in_background(wake, now);
+    return wakeup_.is_wakeup_pending_or_closed() || !has_live_entries() ||
+           wake_at(wheel_.next_expiry().wake, now);
   }
 
   /// Calls `function` with this thread marked as busy. Takes the lock.
@@ -203,15 +202,11 @@ public:
     engine_lock lock{mutex_};
     wakeup_.acknowledge(cause);
     poll_pass pass{lock, clock_.now()};
-    try {
-      // After a post or a cancelled wait, keep coalescing: fire nothing before the planned wake-up.
-      if (cause == wake_cause::timer_expired || wheel_.next_expiry().wake <= pass.now)
-        fire_expired(pass);
-    } catch (...) { // From a completion handler. As in Asio, it leaves run().
-      finish_pass(pass);
-      throw;
-    }
-    finish_pass(pass);
+    // An exception from a completion handler leaves run(), as in Asio.
+    const scope_exit finish{[&] { finish_pass(pass); }};
+    // After a post or a cancelled wait, keep coalescing: fire nothing before the planned wake-up.
+    if (cause == wake_cause::timer_expired || wheel_.next_expiry().wake <= pass.now)
+      fire_expired(pass);
   }
 
   // Tasks, handlers and the scheduler share the engine. An intrusive count keeps tasks small.
@@ -262,21 +257,20 @@ private:
   bool wake_at(time_point wake, time_point now) noexcept {
     if (wake <= now && !clock_.is_past_advance_limit())
       return wakeup_.wake_now();
-    return wakeup_.wake_at(clock_.is_simulated() ? never : wake);
+    if (outstanding_work_ != 0)
+      return wakeup_.wake_at(clock_.is_simulated() ? never : wake);
+    if (!clock_.is_simulated())
+      wake_in_background(wake);
+    return true;
   }
 
-  BOOST_NOINLINE bool wake_in_background(time_point wake, time_point now) noexcept try {
-    if (wake <= now && !clock_.is_past_advance_limit())
-      return wakeup_.wake_now();
-    if (clock_.is_simulated())
-      return true;
+  BOOST_NOINLINE void wake_in_background(time_point wake) noexcept try {
     wakeup_.prepare_timer(); // For the order in which services close.
     if (!background_timer_)
       background_timer_.emplace(context_of(executor_));
     background_timer_->start(wake, *this);
-    return true;
-  } catch (...) { // The entries wait for the next pass.
-    return true;
+  } catch (...) {
+    // Intended: the entries wait for the next pass.
   }
 
   BOOST_NOINLINE bool wake_earlier(time_point limit, time_point now) noexcept {
@@ -302,7 +296,7 @@ private:
         due = wheel_.pop(pass.now);
       if (due) {
         static_cast<timer_entry*>(due)->expire(pass);
-      } else { // Between pieces of bookkeeping, other threads get the lock and entries come due.
+      } else { // Between batches of cascading, other threads get the lock and entries come due.
         const unlock_guard unlocked{pass.lock};
         pass.now = clock_.now();
       }

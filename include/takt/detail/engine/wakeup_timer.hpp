@@ -7,7 +7,6 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>

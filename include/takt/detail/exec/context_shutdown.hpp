@@ -13,8 +13,8 @@
 
 namespace takt::detail {
 
-/// Takes ownership of `object`. GCC optimizes whatever a virtual call in Asio or `shared_ptr` might
-/// reach, in every file that includes takt. It does not follow a pointer to a function.
+/// `shared_ptr{object}`, but quicker to compile. GCC optimizes every function that a virtual call
+/// might reach, in each file that includes takt, but does not follow a pointer to a function.
 template <class T>
 std::shared_ptr<T> make_opaque_shared(T* object) {
   return {object, +[](T* last) { delete last; }};
@@ -77,10 +77,10 @@ private:
 
 /// Tells listeners that its context is being destroyed.
 ///
-/// Services close newest first, and using one while it closes is a data race. So listeners must be
-/// told before the services that they use have closed. For strands that is seen to here. Listeners
-/// that use a timer make it before they subscribe, and name a `Group` of their own.
-template <class Group>
+/// Services are shut down newest first, and a listener must be told before those that it uses are.
+/// So this makes the strand service first. A listener that uses a timer makes it before it
+/// subscribes, and passes an `OrderTag` of its own to get a newer instance of this service.
+template <class OrderTag>
 class context_shutdown_service final : public asio::execution_context::service {
 public:
   // Asio then finds it by the name of its type, so shared libraries use the same one. A change of
@@ -110,11 +110,11 @@ private:
 class shutdown_subscriptions {
 public:
   /// Subscribes once. Returns false if `context` is already closing.
-  template <class Group = void, class Listener>
+  template <class OrderTag = void, class Listener>
   bool subscribe(asio::execution_context& context, const std::shared_ptr<Listener>& listener) {
     if (contexts_.contains(&context))
       return true;
-    const auto& list = asio::use_service<context_shutdown_service<Group>>(context).listeners;
+    const auto& list = asio::use_service<context_shutdown_service<OrderTag>>(context).listeners;
     if (contexts_.try_emplace(&context, list, listener).first->second)
       return true;
     forget(context);

@@ -136,7 +136,6 @@ class op_ptr {
 public:
   explicit op_ptr(operation& op) noexcept : op_(&op) {}
   op_ptr(op_ptr&& other) noexcept : op_(std::exchange(other.op_, nullptr)) {}
-  op_ptr& operator=(op_ptr&&) = delete;
 
   ~op_ptr() {
     if (!op_)
@@ -205,8 +204,7 @@ public:
   bool post(const asio::any_io_executor& io_ex) noexcept override {
     return op_ptr::submit(*this, [&] {
       if constexpr (posts_directly) {
-        op_handler<&handler_operation::upcall> last{
-            *this}; // Before `get_executor`, which may throw.
+        op_handler<&handler_operation::upcall> last{*this}; // First, as `get_executor` may throw.
         post_to(work_.get_executor(), std::move(last));
       } else {
         post_to(io_ex, op_handler<&handler_operation::forward>{*this});

@@ -38,15 +38,15 @@ struct batch {
   template <class Range, class Scheduler>
   void submit(Scheduler& target, Range& bodies) {
     for (auto&& body : bodies) {
-      Task& place = tasks.emplace_back();
-      place = target.submit(static_cast<element_of<Range>>(body));
-      access::impl(place).expect_read();
+      Task& added = tasks.emplace_back();
+      added = target.submit(static_cast<element_of<Range>>(body));
+      access::impl(added).expect_read();
     }
   }
 
   /// Blocks until one task has completed or all are done. Returns the first that has completed, or
   /// else the last that has failed.
-  const Task& await_first_success(time_point end) const {
+  [[nodiscard]] const Task& await_first_success(time_point end) const {
     engine& owner = access::impl(tasks.front()).get_engine();
     engine_lock lock = owner.lock();
     std::size_t undecided = tasks.size();

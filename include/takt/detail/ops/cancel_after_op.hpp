@@ -1,6 +1,6 @@
 #pragma once
 
-// Joins an `cancel_after_state` to a handler, and chooses where its cancellation is emitted.
+// Joins a `cancel_after_state` to a handler, and chooses where its cancellation is emitted.
 
 #include <takt/detail/exec/executor_traits.hpp>
 #include <takt/detail/ops/cancel_after_state.hpp>
@@ -102,7 +102,7 @@ public:
 
   ~timeout_handler() {
     if (timeout_)
-      timeout_->finish();
+      timeout_->finish(false);
   }
 
   [[nodiscard]] const Handler& get() const noexcept { return handler_; }
@@ -127,8 +127,7 @@ public:
   template <class... Args>
   void operator()(Args&&... args) {
     timeout_->outer_slot.clear(handler_);
-    const work_in_flight work = std::move(timeout_->work);
-    const scoped_work hold = std::exchange(timeout_, nullptr)->finish_for_upcall();
+    const work_in_flight work = std::exchange(timeout_, nullptr)->finish(true);
     std::move(handler_)(std::forward<Args>(args)...);
   }
 

@@ -15,28 +15,11 @@
 
 namespace takt::detail {
 
-/// One count of an engine's outstanding work. The destructor takes the lock, and ends it.
-class scoped_work {
-public:
-  /// `held` may be null.
-  explicit scoped_work(engine_ptr held) noexcept : held_(std::move(held)) {}
-  scoped_work(const scoped_work&) = delete;
-
-  ~scoped_work() {
-    if (!held_)
-      return;
-    const engine_lock lock = held_->lock();
-    held_->work_finished();
-  }
-
-private:
-  engine_ptr held_;
-};
-
 /// Emits terminal cancellation on an operation's executor when its time is up.
 ///
 /// It lives in the handler's memory, which must be freed before the upcall. So only the handler and
-/// an emission in progress own it; everything else has a pointer that `end` clears under the lock.
+/// an emission in progress own it; everything else has a pointer that `finish` clears under the
+/// lock.
 class cancel_after_state : public timer_entry {
 public:
   using pointer = boost::intrusive_ptr<cancel_after_state>;
@@ -115,22 +98,21 @@ public:
     signal_.emit(type);
   }
 
-  /// The operation is over. Takes the lock.
-  void finish() noexcept {
+  /// The operation is over. Takes the lock. An upcall inside the engine's context keeps that
+  /// running anyway, so the timer stays set, and back-to-back operations need not cancel and set it
+  /// again.
+  work_in_flight finish(bool before_upcall) noexcept {
     const engine_lock lock = engine_->lock();
-    end();
-  }
-
-  /// Like `finish`, before an upcall. One inside the engine's context keeps that running anyway. So
-  /// the timer stays set, and back-to-back operations need not cancel and set it each time.
-  [[nodiscard]] scoped_work finish_for_upcall() noexcept {
-    const engine_lock lock = engine_->lock();
-    const bool lingers =
-        is_waiting_ && engine_->is_last_work() && is_inside_io_context(engine_->executor());
-    if (lingers)
-      engine_->work_started();
-    end();
-    return scoped_work{lingers ? engine_ : nullptr};
+    if (before_upcall && is_waiting_ && engine_->is_last_work() &&
+        is_inside_io_context(engine_->executor()))
+      work.make_outstanding();
+    executor_ = nullptr;
+    if (starter_)
+      std::exchange(starter_, nullptr)->timeout_ = nullptr;
+    if (self_)
+      *self_ = nullptr;
+    stop_waiting();
+    return std::move(work);
   }
 
   void expire(poll_pass& /*pass*/) override { fire(); }
@@ -192,15 +174,6 @@ private:
   void work_started() noexcept {
     if (!std::exchange(is_waiting_, true))
       engine_->work_started();
-  }
-
-  void end() noexcept {
-    executor_ = nullptr;
-    if (starter_)
-      std::exchange(starter_, nullptr)->timeout_ = nullptr;
-    if (self_)
-      *self_ = nullptr;
-    stop_waiting();
   }
 
   void stop_waiting() noexcept {

@@ -57,15 +57,6 @@ auto async_join(scope_state& scope, std::type_identity_t<Token>& token) {
       initiate<join_op>{{&scope.get_engine()}}, token, scope_ptr{&scope});
 }
 
-/// While one exists, the scope's new tasks are cancelled at once.
-struct closing_scope {
-  explicit closing_scope(scope_state& target) noexcept : scope(target) { ++scope.closers; }
-  closing_scope(const closing_scope&) = delete;
-  ~closing_scope() { --scope.closers; }
-
-  scope_state& scope;
-};
-
 template <class R, class Executor>
 asio::awaitable<R, Executor> run_while(scope_ptr scope, asio::awaitable<R, Executor> body) {
   result_slot<R> result;
@@ -81,7 +72,9 @@ asio::awaitable<R, Executor> run_while(scope_ptr scope, asio::awaitable<R, Execu
     error = std::current_exception();
   }
 
-  if (const closing_scope closing{*scope}; cancel_tasks(*scope, broadcast_kind::cancel)) {
+  ++scope->closers; // New tasks are now cancelled at once.
+  if (const scope_exit reopen{[&scope] { --scope->closers; }};
+      cancel_tasks(*scope, broadcast_kind::cancel)) {
     // A cancellation that comes meanwhile stays in the coroutine's state, for its next co_await.
     const bool threw = co_await asio::this_coro::throw_if_cancelled();
     co_await asio::this_coro::throw_if_cancelled(false);

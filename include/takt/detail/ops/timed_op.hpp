@@ -19,16 +19,24 @@ public:
 
   work_in_flight& operator=(work_in_flight other) noexcept {
     engine_.swap(other.engine_);
+    std::swap(is_outstanding_, other.is_outstanding_);
     return *this;
   }
 
   ~work_in_flight() {
     if (engine_)
-      engine_->operation_ended();
+      engine_->operation_ended(is_outstanding_);
+  }
+
+  /// Makes it count as the engine's outstanding work too. Needs the lock.
+  void make_outstanding() noexcept {
+    if (engine_ && !std::exchange(is_outstanding_, true))
+      engine_->work_started();
   }
 
 private:
   engine_ptr engine_;
+  bool is_outstanding_ = false;
 };
 
 /// An asynchronous operation that waits in an engine: for a deadline, or as a `waiter`, or both.
@@ -68,14 +76,11 @@ public:
     // Making the upcall from here saves a trip through the context's queue. It may throw.
     engine& owner = *engine_;
     const user_code_region region{owner, pass, true};
-    const struct finish_work {
-      engine& owner;
-      ~finish_work() { owner.work_finished(); }
-    } on_return{owner};
-    if (!dispatch_unlocked(pass.lock)) {
-      owner.work_started();
-      wait_until(pass.now, {});
-    }
+    const scope_exit finish_work{[&owner] { owner.work_finished(); }};
+    if (const unlock_guard unlocked{pass.lock}; dispatch())
+      return;
+    owner.work_started();
+    wait_until(pass.now, {});
   }
 
   void on_broadcast(broadcast& event) noexcept final {
@@ -147,11 +152,6 @@ private:
     is_waiting_ = false;
     waiter::unlink();
     timer_entry::unlink();
-  }
-
-  bool dispatch_unlocked(engine_lock& lock) {
-    const unlock_guard unlocked{lock};
-    return dispatch();
   }
 
   // Null if the handler runs on the engine's own.

@@ -172,7 +172,7 @@ private:
     if (is_stopped_)
       return false;
     try {
-      // While closing, an empty place may belong to a thread that is being joined.
+      // While closing, an empty element may belong to a thread that is being joined.
       std::size_t index = is_closing_ ? threads_.size() : 0;
       while (index < threads_.size() && threads_[index].joinable())
         ++index;
@@ -224,8 +224,8 @@ private:
       engine_->timeouts()->interrupt();
   }
 
-  // When to retire a thread. Asio wakes its threads in rotation, so this goes by
-  // how many were needed at once, not by how long any one has been idle.
+  // When to retire a thread. Asio wakes its threads in rotation, so this goes by how many were
+  // needed at once, not by how long any one has been idle.
   [[nodiscard]] time_point retirement_time() const noexcept {
     const bool in_use = executor_exposed_ || engine_->has_live_entries() || engine_->is_draining();
     const bool needed = alive_ == 1 ? in_use : alive_ == busy_ + 1 && needs_idle_thread();
@@ -261,16 +261,9 @@ private:
   void retire(std::size_t index, engine_lock& lock) noexcept {
     if (--alive_ == 0)
       wake_timeout_thread();
-    else
-      wake_one();
+    else // A thread that was needed when it began to wait has no time to retire at yet.
+      post_nothing(io_.get_executor());
     leave_for_joining(threads_[index], lock);
-  }
-
-  // A thread that was needed when it began to wait has no time to retire at, and must look again.
-  void wake_one() noexcept try {
-    asio::post(io_, [] {});
-  } catch (const std::bad_alloc&) {
-    // Intended: it looks again after its next handler.
   }
 
   // Each thread that ends joins the one before.

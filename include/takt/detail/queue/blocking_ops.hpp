@@ -4,7 +4,6 @@
 
 #include <takt/closed_error.hpp>
 #include <takt/detail/queue/queue_state.hpp>
-#include <takt/errors.hpp>
 
 #include <boost/config.hpp>
 
@@ -20,12 +19,6 @@
 #include <vector>
 
 namespace takt::detail::queue {
-
-/// Every blocking call starts with this, or a thread that never has to wait could not be stopped.
-inline void throw_if_stopped(const std::stop_token& stop) {
-  if (stop.stop_requested())
-    throw cancelled_error{};
-}
 
 /// Prepares the argument of an insert before the lock is taken. An lvalue is copied now, since that
 /// may be slow. An rvalue passes through, to be moved from only once the insert is certain.

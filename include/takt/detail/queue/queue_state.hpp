@@ -13,6 +13,7 @@
 #include <takt/detail/queue/transactional_store.hpp>
 #include <takt/detail/queue/wait_list.hpp>
 #include <takt/detail/support/adaptive_mutex.hpp>
+#include <takt/detail/support/scope_exit.hpp>
 #include <takt/detail/support/time_math.hpp>
 #include <takt/errors.hpp>
 
@@ -27,6 +28,12 @@
 #include <utility>
 
 namespace takt::detail::queue {
+
+/// Every blocking call starts with this, or a thread that never has to wait could not be stopped.
+inline void throw_if_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested())
+    throw cancelled_error{};
+}
 
 /// Members need the lock unless they say that they take it. Only those with a `lock_type&`
 /// parameter may release it.
@@ -101,7 +108,8 @@ public:
       return false;
     const time_point deadline =
         timeout == duration::max() ? never : saturating_add(clock::now(), timeout);
-    scoped_waiter self{*this};
+    thread_waiter self;
+    const scope_exit pass_on_notification{[this] { needs_notify_ = true; }};
     waiters.push_back(self);
     do {
       // Only the first thread waits for the head's due time, so that one element wakes one thread.
@@ -112,8 +120,7 @@ public:
         const unlock_guard unlocked{lock};
         waiters.spinning.record(self.wait(waiters.spinning.worth_trying(), stop));
       }
-      if (stop.stop_requested())
-        throw cancelled_error{};
+      throw_if_stopped(stop);
       if (!waiters.front_is_async() && can_proceed(waiters))
         return true;
     } while (deadline == never || clock::now() < deadline);
@@ -171,14 +178,6 @@ public:
 
 private:
   friend shutdown_listener;
-
-  // Leaves its list when it is destroyed, and may then have a notification to pass on.
-  struct scoped_waiter : thread_waiter {
-    explicit scoped_waiter(queue_state& owner) noexcept : queue(owner) {}
-    ~scoped_waiter() { queue.needs_notify_ = true; }
-
-    queue_state& queue;
-  };
 
   bool can_proceed(const wait_list& waiters) noexcept {
     return &waiters == &consumers ? can_take() : can_insert();

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <takt/detail/support/adaptive_mutex.hpp>
 #include <takt/detail/support/intrusive_list.hpp>
-#include <takt/detail/support/spin.hpp>
-#include <takt/detail/support/time_math.hpp>
 
 #include <atomic>
 #include <condition_variable>
@@ -26,10 +25,7 @@ public:
 
   void wait_until(time_point time) {
     std::unique_lock lock{mutex_};
-    if (time == never)
-      changed_.wait(lock, [this] { return notified_; });
-    else
-      changed_.wait_until(lock, time, [this] { return notified_; });
+    block_until(changed_, lock, time, [this] { return notified_; });
   }
 
 private:

@@ -12,7 +12,7 @@
 
 namespace takt::detail {
 
-/// A mutex for sections of a few nanoseconds. A thread that finds it locked stays away for a while
+/// A mutex for sections of a few nanoseconds. A thread that finds it locked backs off for a while
 /// before it sleeps. That spares both sides a system call, and lets the holder get through a batch
 /// of work while the data is in its cache.
 class adaptive_mutex {
@@ -113,9 +113,7 @@ private:
 };
 
 /// `signal.wait_until`, for a `deadline` that may be `never`.
-template <class Predicate>
-bool block_until(std::condition_variable_any& signal, engine_lock& lock, time_point deadline,
-                 Predicate ready) {
+bool block_until(auto& signal, auto& lock, time_point deadline, auto ready) {
   if (deadline != never)
     return signal.wait_until(lock, deadline, ready);
   signal.wait(lock, ready);

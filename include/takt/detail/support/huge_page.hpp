@@ -66,18 +66,14 @@ inline void unmap(std::byte* start) noexcept {
 
 #else
 
-inline constexpr bool is_supported = false;
+inline constexpr bool is_supported = false; // So none of these is called.
 
 inline void join(std::byte* /*start*/) noexcept {}
 inline void split(std::byte* /*start*/) noexcept {}
 inline void discard(std::byte* /*start*/, std::size_t /*from*/, std::size_t /*to*/) noexcept {}
-
+inline void unmap(std::byte* /*start*/) noexcept {}
 inline std::byte* map() {
-  return static_cast<std::byte*>(::operator new(size, std::align_val_t{size}));
-}
-
-inline void unmap(std::byte* start) noexcept {
-  ::operator delete(start, std::align_val_t{size});
+  throw std::bad_alloc{};
 }
 
 #endif

@@ -20,8 +20,7 @@ namespace takt::detail {
 /// A huge page that is cut into cache-line blocks, and also holds this header.
 ///
 /// Small pages that hold no block can go back to the system, so a long-lived block keeps its own
-/// page, and not the slab. That is also why free blocks are marked
-/// in a bitmap, rather than linked through their own memory.
+/// page, and not the slab. That is also why a bitmap marks the free blocks, and not a free list.
 class slab : public list_hook<slab> {
 public:
   static constexpr std::size_t block_size = 64;
@@ -35,10 +34,10 @@ public:
   };
   using pointer = std::unique_ptr<slab, deleter>;
 
-  static pointer create() { return pointer{::new (header_of(huge_page::map())) slab}; }
+  static pointer create() { return pointer{::new (huge_page::map()) slab}; }
 
   static slab& of(void* block) noexcept {
-    return *std::launder(static_cast<slab*>(header_of(block)));
+    return *std::launder(reinterpret_cast<slab*>(huge_page::start_of(block)));
   }
 
   [[nodiscard]] bool empty() const noexcept { return live_ == 0; }
@@ -52,8 +51,10 @@ public:
       ++group;
     const std::size_t page = group * word_bits + first_zero(full_pages_[group]);
     word& blocks = live_blocks_[page];
-    if (blocks == 0) [[unlikely]]
-      note_in_use(page);
+    if (blocks == 0) [[unlikely]] {
+      ++pages_in_use_;
+      resident_pages_[page] = true;
+    }
     const std::size_t block = first_zero(blocks);
     blocks |= bit(block);
     if (blocks == all)
@@ -63,7 +64,8 @@ public:
     return start() + page * page_size + block * block_size;
   }
 
-  void deallocate(void* block) noexcept {
+  /// Returns whether that has emptied a page.
+  bool deallocate(void* block) noexcept {
     const std::size_t index = huge_page::offset_of(block) / block_size;
     const std::size_t page = index / word_bits;
     BOOST_ASSERT((live_blocks_[page] & bit(index)) != 0);
@@ -71,15 +73,27 @@ public:
     if (live_blocks_[page] == all)
       full_pages_[page / word_bits] &= ~bit(page);
     live_blocks_[page] &= ~bit(index);
-    if (live_blocks_[page] == 0) [[unlikely]]
-      note_idle(page);
+    if (live_blocks_[page] != 0)
+      return false;
+    --pages_in_use_;
+    return true;
   }
 
   /// Gives back the pages that have emptied, once they are the majority. By then they form runs,
   /// which take fewer system calls.
-  void trim() noexcept {
-    if (idle_count_ > pages_in_use_ + header_pages) [[unlikely]]
-      discard_idle_pages();
+  BOOST_NOINLINE void trim() noexcept {
+    if (resident_pages_.count() <= 2 * pages_in_use_ + header_pages)
+      return;
+    if (!std::exchange(is_split_, true))
+      huge_page::split(start());
+    for (std::size_t page = 0; page < page_count; ++page) {
+      const std::size_t first = page;
+      bool is_resident = false;
+      for (; page < page_count && live_blocks_[page] == 0; resident_pages_.reset(page++))
+        is_resident |= resident_pages_[page];
+      if (is_resident)
+        huge_page::discard(start(), first * page_size, page * page_size);
+    }
   }
 
 private:
@@ -93,10 +107,10 @@ private:
   static constexpr std::size_t capacity = (page_count - header_pages) * word_bits;
 
   slab() noexcept {
-    const std::size_t first = huge_page::offset_of(this) / page_size;
-    for (std::size_t page = first; page != first + header_pages; ++page) {
+    static_assert(sizeof(slab) <= header_pages * page_size);
+    for (std::size_t page = 0; page != header_pages; ++page) {
       live_blocks_[page] = all;
-      full_pages_[page / word_bits] |= bit(page);
+      full_pages_[0] |= bit(page);
     }
   }
 
@@ -105,51 +119,13 @@ private:
     return static_cast<std::size_t>(std::countr_one(bits));
   }
 
-  // Cache colouring: headers at one offset would all compete for the same sets.
-  static void* header_of(void* inside) noexcept {
-    constexpr std::size_t colours = 32;
-    constexpr std::size_t step = header_pages * page_size + block_size;
-    static_assert(colours * block_size + sizeof(slab) <= header_pages * page_size);
-    const std::size_t number = reinterpret_cast<std::uintptr_t>(inside) / huge_page::size;
-    return huge_page::start_of(inside) + number % colours * step;
-  }
-
   std::byte* start() noexcept { return huge_page::start_of(this); }
-
-  BOOST_NOINLINE void note_in_use(std::size_t page) noexcept {
-    ++pages_in_use_;
-    if (idle_pages_[page])
-      --idle_count_;
-    idle_pages_[page] = false;
-  }
-
-  BOOST_NOINLINE void note_idle(std::size_t page) noexcept {
-    --pages_in_use_;
-    ++idle_count_;
-    idle_pages_[page] = true;
-  }
-
-  BOOST_NOINLINE void discard_idle_pages() noexcept {
-    if (!std::exchange(is_split_, true))
-      huge_page::split(start());
-    for (std::size_t page = 0; page < page_count; ++page) {
-      const std::size_t first = page;
-      bool is_resident = false;
-      for (; page < page_count && live_blocks_[page] == 0; ++page)
-        is_resident |= idle_pages_[page];
-      if (is_resident)
-        huge_page::discard(start(), first * page_size, page * page_size);
-    }
-    idle_pages_.reset();
-    idle_count_ = 0;
-  }
 
   std::size_t live_ = 0;
   std::size_t pages_in_use_ = 0;
-  std::size_t idle_count_ = 0;
   bool is_split_ = false;
   std::array<word, page_count / word_bits> full_pages_{};
-  std::bitset<page_count> idle_pages_; // Emptied, and not yet given back.
+  std::bitset<page_count> resident_pages_; // Used since they were last given back.
   std::array<word, page_count> live_blocks_{};
 };
 

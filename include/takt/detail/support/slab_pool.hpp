@@ -18,9 +18,6 @@ class slab_pool {
 public:
   static constexpr std::size_t block_size = slab::block_size;
 
-  slab_pool() = default;
-  slab_pool(const slab_pool&) = delete;
-
   [[nodiscard]] bool is_in_use() const noexcept { return in_use_.load(std::memory_order_relaxed); }
 
   void set_in_use(bool in_use) noexcept {
@@ -31,19 +28,19 @@ public:
   }
 
   /// While blocks are being freed in bulk, sparse slabs are left whole, as most will soon be empty.
-  void set_draining(bool is_draining) noexcept {
+  void defer_trimming(bool is_deferred) noexcept {
     const std::lock_guard lock{mutex_};
-    is_draining_ = is_draining;
-    if (!is_draining)
-      for (slab& each : open_)
+    is_trimming_deferred_ = is_deferred;
+    if (!is_deferred)
+      for (slab& each : partial_)
         each.trim();
   }
 
   [[nodiscard]] void* allocate() {
     const std::lock_guard lock{mutex_};
-    if (open_.empty())
-      open_.push_front(*(spare_ ? spare_.release() : slab::create().release()));
-    slab& from = open_.front();
+    if (partial_.empty())
+      partial_.push_front(*(spare_ ? spare_.release() : slab::create().release()));
+    slab& from = partial_.front();
     void* const block = from.allocate();
     if (from.full())
       from.unlink();
@@ -51,18 +48,18 @@ public:
   }
 
   void deallocate(void* block) noexcept {
-    slab& home = slab::of(block);
+    slab& source = slab::of(block);
     const std::lock_guard lock{mutex_};
-    if (home.full())
-      open_.push_front(home);
-    home.deallocate(block);
-    if (!home.empty()) {
-      if (!is_draining_)
-        home.trim();
+    if (source.full())
+      partial_.push_front(source);
+    const bool has_emptied_page = source.deallocate(block);
+    if (!source.empty()) {
+      if (has_emptied_page && !is_trimming_deferred_)
+        source.trim();
       return;
     }
-    home.unlink();
-    slab::pointer empty{&home};
+    source.unlink();
+    slab::pointer empty{&source};
     if (in_use_) // So that one task coming and going does not map and unmap a slab each time.
       spare_ = std::move(empty);
   }
@@ -70,8 +67,8 @@ public:
 private:
   std::atomic<bool> in_use_{false};
   adaptive_mutex mutex_;
-  bool is_draining_ = false;
-  list_of<slab> open_; // Those with room.
+  bool is_trimming_deferred_ = false;
+  list_of<slab> partial_; // Those with room.
   slab::pointer spare_;
 };
 

@@ -7,8 +7,8 @@
 
 namespace takt::detail {
 
-/// How long to spin for another thread. It is longer than a wake-up takes, or two threads that once
-/// slept would never meet again.
+/// How long to spin for another thread. It must exceed the latency of a wake-up, or a pair of
+/// threads that hand work back and forth would never return to spinning once one had slept.
 inline constexpr std::chrono::microseconds spin_time{30};
 
 /// Keeps the core busy until `done()` or for `limit`. The clock read doubles as the pause.
@@ -22,11 +22,11 @@ bool spin(duration limit, Predicate done) noexcept {
 }
 
 /// Learns whether spinning before a sleep pays. It does between busy threads with a core each, and
-/// is waste on a quiet or a crowded machine. It is only advice, so updates may be lost.
+/// is waste on an idle or an overloaded machine. It is only advice, so updates may be lost.
 class spin_heuristic {
 public:
   [[nodiscard]] bool worth_trying() const noexcept {
-    return misses() < patience || misses() % retry_interval == 0;
+    return misses() < max_misses || misses() % retry_interval == 0;
   }
 
   void record(bool hit) noexcept {
@@ -34,7 +34,7 @@ public:
   }
 
 private:
-  static constexpr unsigned patience = 4;
+  static constexpr unsigned max_misses = 4;
   static constexpr unsigned retry_interval = 256;
 
   [[nodiscard]] unsigned misses() const noexcept { return misses_.load(std::memory_order_relaxed); }

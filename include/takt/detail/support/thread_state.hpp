@@ -8,14 +8,16 @@ namespace takt::detail {
 template <class Frame>
 class call_frame {
 public:
-  explicit call_frame(Frame*& top) noexcept
-      : outer(std::exchange(top, static_cast<Frame*>(this))), top_(top) {}
-  call_frame(const call_frame&) = delete;
-  ~call_frame() { top_ = outer; }
+  call_frame(const call_frame&) = delete; // NOLINT(bugprone-crtp-constructor-accessibility)
 
   Frame* const outer;
 
 private:
+  friend Frame;
+  explicit call_frame(Frame*& top) noexcept
+      : outer(std::exchange(top, static_cast<Frame*>(this))), top_(top) {}
+  ~call_frame() { top_ = outer; }
+
   Frame*& top_;
 };
 

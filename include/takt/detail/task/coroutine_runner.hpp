@@ -55,8 +55,9 @@ private:
   enum class emission : std::uint8_t { none, wanted, in_progress, made };
 
   struct active_run {
-    active_run(Task& task, run_record&& started)
-        : record(std::move(started)), context(access::make<run_context>(task, record)) {}
+    active_run(Task& task, run_record& started)
+        : record(std::exchange(started, run_record{{}})),
+          context(access::make<run_context>(task, record)) {}
     run_record record;
     run_context context;
     std::exception_ptr error;
@@ -103,7 +104,7 @@ private:
                                    engine_lock& lock) noexcept {
     const unlock_guard unlocked{lock};
     task_.before_body(record);
-    active_.emplace(task_, std::move(record));
+    active_.emplace(task_, record);
     try {
       asio::awaitable<void> body = make(task_, active_->context);
       is_launching_ = true;
@@ -113,8 +114,7 @@ private:
     }
     if (!std::exchange(is_launching_, false)) // `co_spawn` threw, or completed inline.
       return review(record);
-    record.ended =
-        task_.get_engine().clock().now(); // NOLINT(bugprone-use-after-move): a plain field
+    record.ended = task_.get_engine().clock().now();
     return std::nullopt;
   }
 

@@ -128,6 +128,8 @@ public:
 
   bool on_accept(const task_start& start) final {
     engine_->prepare_timer();
+    if (runner()) // A coroutine can get at its executor.
+      engine_->expose_executor();
     if (start.first.wall_time)
       timing_.wall = std::make_unique<wall_follower>(wall_clock::of(*engine_), *this);
     if (!options_->resolve_executor(start.make_strand))

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <takt/detail/support/scope_exit.hpp>
+
 #include <atomic>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <thread>
-#include <type_traits>
 #include <utility>
 
 namespace takt::detail {
@@ -21,37 +22,29 @@ public:
   }
 
   R copy() {
-    const reader self{ref_count_};
-    if ((self.found & taken) != 0)
-      refuse();
+    const scope_exit leave{[this] { readers_ -= reader; }};
+    if (((readers_ += reader) & taken) != 0)
+      throw_already_taken();
     return *value_;
   }
 
   R take() {
-    if ((ref_count_.fetch_or(taken) & taken) != 0)
-      refuse();
-    while (ref_count_.load() != taken)
+    if ((readers_.fetch_or(taken) & taken) != 0)
+      throw_already_taken();
+    while (readers_.load() != taken)
       std::this_thread::yield();
     return std::move(*value_);
   }
 
 private:
   static constexpr std::uint32_t taken = 1;
+  static constexpr std::uint32_t reader = 2;
 
-  struct reader {
-    explicit reader(std::atomic<std::uint32_t>& count) : users(count), found(count += 2) {}
-    reader(const reader&) = delete;
-    ~reader() { users -= 2; }
-
-    std::atomic<std::uint32_t>& users;
-    std::uint32_t found;
-  };
-
-  [[noreturn]] static void refuse() {
+  [[noreturn]] static void throw_already_taken() {
     throw std::logic_error("takt: the task's result has been taken");
   }
 
-  std::atomic<std::uint32_t> ref_count_{0};
+  std::atomic<std::uint32_t> readers_{0};
   std::optional<R> value_;
 };
 

@@ -18,7 +18,7 @@ struct run_timing {
         wall->time.reset();
       due = next.due;
       release = saturating_add(due, jitter);
-    } else if (wall->time != next.wall_time) { // The same time keeps its jitter and its place.
+    } else if (wall->time != next.wall_time) { // The same time keeps its jitter and its order.
       wall->clock.add(*wall, now);
       wall->time = next.wall_time;
       wall->jitter = jitter;

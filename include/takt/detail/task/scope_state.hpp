@@ -8,7 +8,7 @@
 
 namespace takt::detail {
 
-/// A task's place in its scope's list.
+/// Links a task into its scope's list.
 struct scope_member : list_hook<scope_member> {};
 
 /// A scope. Its tasks share its options unless they need others, so a connection pays for them

@@ -90,10 +90,8 @@ task_ptr start_task(engine& owner, scope_state* scope, task_start start, F&& bod
 /// For a task that turns out to have no first run. Takes the lock.
 inline void end_at_once(basic_task& task, run_result& result) noexcept {
   task_lock lock{task};
-  if (!task.fsm().is_pending())
-    return;
-  task.unlink();
-  task.release_pending(result, lock);
+  if (task.fsm().is_pending())
+    task.end_pending(result, lock);
 }
 
 } // namespace takt::detail

@@ -49,7 +49,7 @@ inline bool reschedule(basic_task& task, duration delay) noexcept {
   prefetch(&task, 0, 96); // So that the cache miss overlaps with the clock read.
   const time_point real = std::chrono::steady_clock::now();
   engine& owner = task.get_engine();
-  const time_point now = owner.clock().now(real);
+  const time_point now = owner.clock().is_simulated() ? owner.clock().now() : real;
   const task_lock lock{task};
   if (owner.current_mode() == engine::mode::stopped)
     return false;
@@ -122,8 +122,7 @@ inline bool wait_until(basic_task& task, time_point end) {
     return true;
   const task_ptr pinned{&task};
   task_lock lock{task};
-  if (task.fsm().current() ==
-      phase::cancel_pending) // Its broadcast may be waiting for this thread.
+  if (task.fsm().current() == phase::cancel_pending) // Its broadcast may be waiting for this call.
     task.cancel_with(false, lock);
   throw_if_deadlock(task);
   return block_on(task.get_engine(), &task, lock, end, [&] { return task.is_done(); });

@@ -15,7 +15,7 @@ enum class phase : std::uint8_t {
   paused,
   running,
   completing,     ///< It will not run again, and its callable is being destroyed.
-  cancel_pending, ///< Cancelled along with other tasks, and waiting for its turn to be released.
+  cancel_pending, ///< Cancelled by a broadcast, which has yet to destroy its callable.
   cancelling,     ///< Cancelled before a run, and its callable is being destroyed.
   done
 };

@@ -14,7 +14,7 @@ namespace takt::detail {
 /// the task done and then drops the last handle therefore destroys it there and then.
 class task_status {
 public:
-  enum flag : std::uint32_t {
+  enum flag : std::uint8_t {
     failure_seen = 4, ///< It has been read or reported.
     has_reader = 8,   ///< Somebody has undertaken to read the outcome.
     trivial = 16,     ///< Destroying the task runs no user code, unless it has failed.

@@ -22,19 +22,19 @@ struct deadline_bounds {
   BOOST_FORCEINLINE void add(const timer_node& node) noexcept {
     earliest = std::min(earliest, node.deadline());
     latest = std::max(latest, node.deadline());
-    limit = std::min(limit, node.limit());
+    limit = std::min(limit, node.latest_deadline());
   }
 };
 
 /// The nodes of one span of time. A few share one list. Walking a list waits for one cache miss at
-/// a time, so more are spread over lanes that can be walked together.
+/// a time, so more are split into sublists that can be walked together.
 struct alignas(64) wheel_slot {
   static constexpr std::size_t sublist_count = 16;
   static constexpr std::uint32_t split_threshold = 128;
 
   deadline_bounds bounds;
   std::uint64_t inserted_count = 0; ///< How many were added. A node that leaves is not counted off.
-  bool sorted = true;               ///< Kept on the lowest level, which is never spread.
+  bool sorted = true;               ///< Kept only on level 0, which is never split.
   node_list nodes;
   std::unique_ptr<std::array<node_list, sublist_count>> sublists;
 
@@ -52,30 +52,29 @@ struct alignas(64) wheel_slot {
   }
 
   /// Counts `node`, and returns the list it should join. Deadlines that are equal after
-  /// `sublist_shift` share a lane, and so keep their order. Zero keeps the slot to one list.
-  BOOST_FORCEINLINE node_list& add(const timer_node& node, unsigned sublist_shift) noexcept {
+  /// `shift` share a list, and so keep their order. Zero keeps the slot to one list.
+  BOOST_FORCEINLINE node_list& add(const timer_node& node, unsigned shift) noexcept {
     bounds.add(node);
-    if (++inserted_count == split_threshold && sublist_shift != 0) [[unlikely]]
-      split(sublist_shift);
-    return sublists ? sublist_of(node, sublist_shift) : nodes;
+    if (++inserted_count == split_threshold && shift != 0) [[unlikely]]
+      split(shift);
+    return sublists ? sublist_of(node, shift) : nodes;
   }
 
-  [[nodiscard]] node_list& sublist_of(const timer_node& node,
-                                      unsigned sublist_shift) const noexcept {
+  [[nodiscard]] node_list& sublist_of(const timer_node& node, unsigned shift) const noexcept {
     const auto time = static_cast<std::uint64_t>(node.deadline().time_since_epoch().count());
-    return (*sublists)[(time >> sublist_shift) % sublist_count];
+    return (*sublists)[(time >> shift) % sublist_count];
   }
 
-  // Without memory for lanes, the slot is only slower.
-  BOOST_NOINLINE void split(unsigned sublist_shift) noexcept {
+  // Without memory for sublists, the slot is only slower.
+  BOOST_NOINLINE void split(unsigned shift) noexcept {
     sublists.reset(new (std::nothrow) std::array<node_list, sublist_count>);
     while (sublists && !nodes.empty()) {
-      node_list& sublist = sublist_of(nodes.front(), sublist_shift);
+      node_list& sublist = sublist_of(nodes.front(), shift);
       sublist.splice(sublist.end(), nodes, nodes.begin());
     }
   }
 
-  /// Undoes `split`, if there are no more nodes left than lanes.
+  /// Undoes `split`, if there are no more nodes left than sublists.
   void shrink() noexcept {
     if (!sublists)
       return;

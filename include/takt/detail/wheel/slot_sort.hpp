@@ -7,7 +7,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <utility>
 
 namespace takt::detail {
@@ -15,25 +14,13 @@ namespace takt::detail {
 /// The deadlines of one tick differ only in this many low bits.
 inline constexpr unsigned tick_bits = 14;
 
-/// For a handful, where any other sort's set-up costs more.
-inline void insertion_sort(node_list& nodes) noexcept {
-  for (auto next = nodes.begin(); next != nodes.end();) {
-    const auto node = next++;
-    auto slot_id = node;
-    while (slot_id != nodes.begin() && by_deadline(*node, *std::prev(slot_id)))
-      --slot_id;
-    if (slot_id != node)
-      nodes.splice(slot_id, nodes, node);
-  }
-}
-
 /// Sorts the lists of several ticks at once. They are walked together, so that their cache misses
 /// overlap, and a radix sort has no branch to mispredict.
 class slot_sorter {
 public:
   static constexpr std::size_t most_nodes = 1024;
 
-  /// Takes a lowest slot that is not empty, and marks it sorted. Returns false if there is no room.
+  /// Takes a level-0 slot that is not empty, and marks it sorted. False if there is no room.
   bool add(wheel_slot& slot) noexcept {
     if (list_count_ == lists_.size() || slot.inserted_count > capacity_)
       return false;
@@ -49,8 +36,8 @@ public:
       return;
     for (std::size_t pass = 0; pass < 2; ++pass) {
       std::uint16_t total = 0;
-      for (std::uint16_t& slot_id : bucket_offsets_[pass])
-        total = static_cast<std::uint16_t>(total + std::exchange(slot_id, total));
+      for (std::uint16_t& offset : bucket_offsets_[pass])
+        total = static_cast<std::uint16_t>(total + std::exchange(offset, total));
       for (std::size_t i = 0; i < count; ++i)
         items_[1 - pass][bucket_offsets_[pass][items_[pass][i].digits[pass]]++] = items_[pass][i];
     }
@@ -83,7 +70,7 @@ private:
     std::size_t count = 0;
     for (std::size_t left = list_count_; left != 0;) {
       for (std::size_t i = left; i-- > 0;) {
-        note(count++, walks[i].list, *walks[i].next++);
+        record(count++, walks[i].list, *walks[i].next++);
         if (walks[i].next == lists_[walks[i].list]->end())
           walks[i] = walks[--left];
         else
@@ -93,7 +80,7 @@ private:
     return count;
   }
 
-  void note(std::size_t index, std::size_t list, timer_node& node) noexcept {
+  void record(std::size_t index, std::size_t list, timer_node& node) noexcept {
     const auto time = static_cast<std::uint64_t>(node.deadline().time_since_epoch().count());
     const auto low = static_cast<std::uint8_t>(time % radix);
     const auto high = static_cast<std::uint8_t>((time >> digit_bits) % radix);

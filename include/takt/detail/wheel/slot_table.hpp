@@ -2,6 +2,7 @@
 
 #include <takt/detail/wheel/slot.hpp>
 
+#include <boost/assert.hpp>
 #include <boost/config.hpp>
 
 #include <array>
@@ -9,12 +10,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <utility>
 
 namespace takt::detail {
 
-/// Rings of slots, each addressed by an ever-growing index, with bitmaps that skip empty time. The
-/// slots in use are packed together, so a small scheduler touches little memory.
+/// The levels of a timer wheel: ring buffers of slots, with bitmaps that skip empty time. A slot
+/// is constructed on first use, so a small scheduler touches little memory.
 class slot_table {
 public:
   static constexpr unsigned level_count = 6;
@@ -27,7 +27,7 @@ public:
     std::uint64_t index = none;
 
     explicit operator bool() const noexcept { return index != none; }
-    /// As an index on the lowest level.
+    /// As a tick, which is an index on level 0.
     [[nodiscard]] std::uint64_t start() const noexcept {
       return *this ? index << level * level_bits : none;
     }
@@ -47,13 +47,11 @@ public:
   }
 
   /// A slot that `find` has returned.
-  wheel_slot& operator[](slot_id where) noexcept {
-    return storage_[storage_index_[position(where)]].slot;
-  }
+  wheel_slot& operator[](slot_id where) noexcept { return storage_[position(where)].slot; }
 
   /// Null for a slot that does not exist, or a small one whose nodes have all left.
   [[nodiscard]] BOOST_FORCEINLINE wheel_slot* in_use(slot_id where) noexcept {
-    if (storage_index_[position(where)] == no_storage)
+    if ((word(where) & bit(where)) == 0)
       return nullptr;
     wheel_slot& slot = (*this)[where];
     return slot.is_split() || !slot.empty() ? &slot : nullptr;
@@ -61,27 +59,20 @@ public:
 
   /// Starts afresh a slot that is not in use.
   wheel_slot& create_slot(slot_id where) noexcept {
-    storage_index& number = storage_index_[position(where)];
-    if (number == no_storage) {
-      number = first_free_ == no_storage
-                   ? ++last_used_
-                   : std::exchange(first_free_, storage_[first_free_].next_free);
-      word(where) |= bit(where);
-      used_words_ |= word_bit(where);
-    }
-    return *std::construct_at(&storage_[number].slot);
+    word(where) |= bit(where);
+    used_words_ |= word_bit(where);
+    return *std::construct_at(&storage_[position(where)].slot);
   }
 
   void free_slot(slot_id where) noexcept {
-    const storage_index number = std::exchange(storage_index_[position(where)], no_storage);
-    std::destroy_at(&storage_[number].slot);
-    storage_[number].next_free = std::exchange(first_free_, number);
+    BOOST_ASSERT((word(where) & bit(where)) != 0);
+    std::destroy_at(&(*this)[where]);
     word(where) &= ~bit(where);
     if (word(where) == 0)
       used_words_ &= ~word_bit(where);
   }
 
-  /// The first slot of a ring from `from` on, and before the index `end`, that holds a node.
+  /// The first slot of a level from `from` on, and before the index `end`, that holds a node.
   slot_id find(slot_id from, std::uint64_t end) noexcept {
     while (from.index < end && uses(from.level)) {
       const std::uint64_t rest = word(from) >> from.index % 64;
@@ -109,14 +100,10 @@ private:
   static constexpr unsigned words_per_level = slots_per_level / 64;
   static constexpr std::size_t slot_count = level_count * slots_per_level;
 
-  using storage_index = std::uint16_t;
-  static constexpr storage_index no_storage = 0;
-
   union slot_storage {
     slot_storage() noexcept {}  // NOLINT(modernize-use-equals-default): that would delete it
     ~slot_storage() noexcept {} // NOLINT(modernize-use-equals-default)
     wheel_slot slot;
-    storage_index next_free;
   };
 
   static std::size_t position(slot_id where) noexcept {
@@ -134,11 +121,8 @@ private:
   }
 
   std::uint64_t used_words_ = 0; // Those of `occupied_` that are not zero.
-  storage_index first_free_ = no_storage;
-  storage_index last_used_ = no_storage; // Later ones have never been touched.
   std::array<std::uint64_t, slot_count / 64> occupied_{};
-  std::array<storage_index, slot_count> storage_index_{};
-  std::array<slot_storage, slot_count + 1> storage_;
+  std::array<slot_storage, slot_count> storage_;
 };
 
 } // namespace takt::detail

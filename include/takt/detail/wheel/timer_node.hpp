@@ -11,15 +11,15 @@
 
 namespace takt::detail {
 
-/// What the deadline queue knows of an entry.
+/// What the timer wheel knows of an entry.
 class timer_node : public list_hook<timer_node> {
 public:
   [[nodiscard]] time_point deadline() const noexcept { return deadline_; }
 
-  /// How long the node may be held to share a wake-up.
-  [[nodiscard]] time_point limit() const noexcept { return deadline_ + slack_; }
+  /// The deadline plus the slack: the node may be delayed until then, to share a wake-up.
+  [[nodiscard]] time_point latest_deadline() const noexcept { return deadline_ + slack_; }
 
-  /// Only for a node that is not in a deadline queue. The slack is rounded down.
+  /// Only for a node that is not in a wheel. The slack is rounded down.
   void set_deadline(time_point deadline, duration slack = {}) noexcept {
     deadline_ = deadline;
     const auto units = static_cast<std::uint64_t>(slack.count()) / slack_unit;

@@ -2,21 +2,21 @@
 
 // A hierarchical timing wheel with exact order. It has no lock or clock, and cannot fail.
 //
-// Time is cut into ticks of about 16 us. A slot on level L spans 256^L ticks, and a node is filed
-// on the lowest level whose ring reaches its deadline. Slots move down one level at a time, and a
-// lowest slot is sorted when its tick comes. Invariants:
+// Time is cut into ticks of about 16 us. A slot on level L spans 256^L ticks, and a node is linked
+// on the lowest level that reaches its deadline. Slots cascade one level at a time, and a slot of
+// level 0 is sorted when its tick comes. Invariants:
 //
-//  - Every slot starts at or after `cursor_`. Nodes of earlier ticks are in `due_`, as are
-//    those from before the clock's epoch.
-//  - A ring spans two slots of the level above. So a crowded slot can move down ahead of its time,
-//    in pieces, instead of stalling everything when it starts.
-//  - Of two nodes with one deadline, the older is on the higher level or earlier in the same lane.
-//    So ties need no sequence number: new nodes join at the back, and lowered ones at the front.
+//  - Every slot starts at or after `cursor_`. Nodes with earlier deadlines are in `due_`.
+//  - A level spans two slots of the level above. So a large slot can cascade early, in batches,
+//    instead of stalling everything when its time comes.
+//  - Of two nodes with one deadline, the older is on the higher level or earlier in the same list.
+//    So ties need no sequence number: new nodes join at the back, and cascaded ones at the front.
 
 #include <takt/detail/wheel/slot_sort.hpp>
 #include <takt/detail/wheel/slot_table.hpp>
 #include <takt/detail/wheel/sorted_runs.hpp>
 
+#include <boost/assert.hpp>
 #include <boost/config.hpp>
 
 #include <algorithm>
@@ -35,21 +35,22 @@ public:
     time_point wake = never;     ///< When to call `advance` next.
   };
 
-  /// Adds `node`, and returns the time by which `advance` must be called on its account. `now` is
-  /// never after a time that is later given to `advance` with this node in mind.
+  /// Adds `node`, and returns the time by which `advance` must be called for it. `now` must not be
+  /// later than the `now` of the `advance` that expires it.
   BOOST_FORCEINLINE time_point insert(timer_node& node, time_point now) noexcept {
+    BOOST_ASSERT(!node.is_linked());
     if (node.deadline() < now || tick_of(now) > cursor_) [[unlikely]]
       advance_cursor(node.deadline(), now);
-    return std::min(node.limit(), link(node));
+    return std::min(node.latest_deadline(), link(node));
   }
 
-  /// Moves a deadline later by only storing it: the node is refiled when its old slot comes up, and
-  /// then goes behind its ties. Returns false, changing nothing, if that is not possible.
+  /// Moves a deadline later by only storing it: the node is relinked when its old slot cascades,
+  /// behind its ties. Returns false, changing nothing, if that is not possible.
   bool postpone(timer_node& node, time_point deadline, duration slack) noexcept {
     timer_node wanted;
     wanted.set_deadline(deadline, slack);
     if (tick_of(node.deadline()) < cursor_ + slot_table::slots_per_level ||
-        deadline < node.deadline() || wanted.limit() < node.limit())
+        deadline < node.deadline() || wanted.latest_deadline() < node.latest_deadline())
       return false;
     node.set_deadline(deadline, slack);
     return true;
@@ -71,7 +72,7 @@ public:
     return {run.empty() ? nullptr : &run.front(), second_of(run.begin(), run.end())};
   }
 
-  /// For when `pop` has nothing: does a bounded piece of work. Returns false if nothing is due and
+  /// For when `pop` has nothing: does a bounded amount of work. Returns false if nothing is due and
   /// nothing is left to do.
   bool advance(time_point now) noexcept {
     int budget = cascade_batch;
@@ -99,7 +100,7 @@ public:
     return false;
   }
 
-  /// A lone node is woken for exactly. Neighbours share a wake-up that none of them minds.
+  /// Coalesces nodes with close deadlines, within the slack of each. A lone node is not delayed.
   expiry next_expiry() noexcept {
     deadline_bounds all;
     time_point early_cascade = never;
@@ -110,7 +111,7 @@ public:
                std::max(all.latest, run.back().deadline()), due_limit_};
     for_each_slot(all.limit, [&](slot_id where, const deadline_bounds& bounds) {
       all.earliest = std::min(all.earliest, bounds.earliest);
-      if (where.level <= 1) // Holding these must leave time to run them before a later limit.
+      if (where.level <= 1) // Delaying these must leave time to run them before a later limit.
         backlog += static_cast<duration::rep>(slots_[where].inserted_count) * time_per_node;
       all.limit = std::min(all.limit, std::max(bounds.limit - backlog, all.earliest));
       early_cascade = std::min(early_cascade, early_cascade_time(where));
@@ -118,22 +119,22 @@ public:
     all.limit = std::max(all.limit, all.earliest);
 
     time_point last = std::max(all.earliest, std::min(all.latest, all.limit));
-    bool crowded = false;
+    bool straddles = false;
     for_each_slot(all.limit, [&](slot_id, const deadline_bounds& bounds) {
       if (bounds.earliest > all.limit)
         return;
-      crowded |= bounds.latest > all.limit;
+      straddles |= bounds.latest > all.limit;
       last = std::max(last, bounds.latest > all.limit ? bounds.earliest : bounds.latest);
     });
-    // A slot that reaches past the limit hides its deadlines. With a neighbour known, assume more.
+    // Slots keep only bounds, so if one straddles the limit, a shared wake-up is put at the limit.
     return {all.earliest,
-            std::min(early_cascade, crowded && last > all.earliest ? all.limit : last)};
+            std::min(early_cascade, straddles && last > all.earliest ? all.limit : last)};
   }
 
   bool empty() noexcept { return due_.empty() && !first_slot(); }
 
-  /// Nodes leave unannounced, so the owner reports each fall in their number, and the memory that a
-  /// burst took is freed. An estimate will do. Not to be called from `for_each`.
+  /// Frees the memory that a burst took. Nodes unlink themselves, so the caller must say roughly
+  /// how many are left. Not to be called from `for_each`.
   void on_count_decreased(std::size_t nodes) noexcept {
     peak_ = std::max(peak_, nodes);
     if (peak_ >= wheel_slot::split_threshold && nodes < peak_ / 4) [[unlikely]]
@@ -166,11 +167,11 @@ private:
   static_assert((slot_table::slots_per_level << (slot_table::level_count - 1) * level_bits) >>
                         (63 - tick_bits) !=
                     0,
-                "the highest ring reaches every deadline");
+                "the highest level reaches every deadline");
   static constexpr int cascade_batch = 64;
-  static constexpr std::uint64_t insertion_sort_max = 4;
+  static constexpr std::uint64_t prefetch_min = 5;
   static constexpr std::uint64_t early_cascade_min = 1024;
-  static constexpr duration lead_per_node{512}; // Ample for moving a node down.
+  static constexpr duration lead_per_node{512}; // Ample for cascading a node.
   static constexpr duration time_per_node{256}; // About what running a small task takes.
 
   template <class Iterator>
@@ -210,7 +211,7 @@ private:
     return first;
   }
 
-  // Visits the slots that may need attention by `end`, which the visitor may lower.
+  // Visits the slots that may need attention by `end`, which the visitor may make earlier.
   template <class Visitor>
   void for_each_slot(const time_point& end, Visitor visit) {
     for (unsigned level = 0; level < slots_.used_levels(); ++level)
@@ -224,7 +225,7 @@ private:
     for_each_slot(never, [this](slot_id where, const deadline_bounds&) { slots_[where].shrink(); });
   }
 
-  // When a crowded slot starts to move down: early enough to finish, but not before it fits below.
+  // When a large slot starts to cascade: early enough to finish, but not before it fits below.
   time_point early_cascade_time(slot_id where) noexcept {
     const std::uint64_t inserted_count = slots_[where].inserted_count;
     if (where.level == 0 || inserted_count < early_cascade_min)
@@ -234,7 +235,7 @@ private:
                         static_cast<duration::rep>(std::bit_floor(inserted_count)) * lead_per_node);
   }
 
-  // Keeps the cursor near the present, so that a new node is filed as low as it can be.
+  // Keeps the cursor near the present, so that a new node goes on the lowest level that it can.
   BOOST_NOINLINE void advance_cursor(time_point deadline, time_point now) noexcept {
     if (first_slot_bound_ == no_tick && due_.empty() && deadline < now)
       cursor_ = 0; // More past deadlines may follow, and the wheel sorts faster than `due_`.
@@ -242,11 +243,12 @@ private:
       cursor_ = std::max(cursor_, std::min(tick_of(std::min(now, deadline)), first_slot_bound_));
   }
 
-  // Returns the slot's preparation time if this node may have changed it.
+  // Returns the slot's `early_cascade_time` if this node may have changed it.
   BOOST_FORCEINLINE time_point link(timer_node& node) noexcept {
     slot_id where = slot_on(0, node);
     if (where.index < cursor_ || node.deadline() < time_point{}) {
-      link_expired(node);
+      add_due_limit(node.latest_deadline());
+      due_.push(node);
       return never;
     }
     for (tick reached = cursor_; where.index - reached >= slot_table::slots_per_level;
@@ -262,25 +264,22 @@ private:
 
   BOOST_NOINLINE void relink(timer_node& node) noexcept { link(node); }
 
-  void link_expired(timer_node& node) noexcept {
-    add_due_limit(node.limit());
-    due_.push(node);
-  }
-
   BOOST_FORCEINLINE wheel_slot& get_or_create_slot(slot_id where) noexcept {
+    BOOST_ASSERT(where.level < slot_table::level_count &&
+                 where.index - cursor_on(where.level).index < slot_table::slots_per_level);
     if (wheel_slot* const slot = slots_.in_use(where)) [[likely]]
       return *slot;
     first_slot_bound_ = std::min(first_slot_bound_, where.start());
     return slots_.create_slot(where);
   }
 
-  // Nodes that are bound for one slot below share a lane.
+  // Nodes that will cascade to the same slot share a sublist.
   static unsigned sublist_shift(slot_id where) noexcept {
     return where.level == 0 ? 0 : tick_bits + (where.level - 1) * level_bits;
   }
 
-  // Moves nodes one level down.
   void cascade(slot_id from, int& budget) noexcept {
+    BOOST_ASSERT(from.level != 0);
     wheel_slot& slot = slots_[from];
     while (budget > 0 && !slot.empty()) {
       for (node_list& sublist : slot) {
@@ -305,12 +304,10 @@ private:
     slot.add(node, sublist_shift(where)).push_front(node);
   }
 
-  // Sorts a lowest slot. If it is one of a crowd, that also loads and sorts some that follow.
+  // Sorts a slot of level 0 and, if they are small enough, some that follow it.
   BOOST_NOINLINE void sort_from(slot_id first) noexcept {
     wheel_slot& slot = slots_[first];
-    if (slot.inserted_count <= insertion_sort_max) {
-      insertion_sort(slot.nodes);
-    } else if (slot.inserted_count <= slot_sorter::most_nodes) {
+    if (slot.inserted_count <= slot_sorter::most_nodes) {
       slot_sorter sorter;
       for (slot_id next = first; next && sorter.add(slots_[next]); next = find(next.next()))
         prefetched_until_ = next.index + 1;
@@ -320,13 +317,12 @@ private:
     }
   }
 
-  // Moves lowest slots to `due_`: up to `last`, or to where a higher slot may start.
+  // Moves slots of level 0 to `due_`: up to `last`, or to where a higher slot may start.
   void collect_expired(slot_id first, tick last, int& budget) noexcept {
     const tick end = std::min(last + 1, slot_id{1, cursor_on(1).index + 1}.start());
     for (slot_id next = first; next && budget > 0; next = slots_.find(next.next(), end)) {
       wheel_slot& slot = slots_[next];
-      if (!slot.sorted ||
-          (slot.inserted_count > insertion_sort_max && next.index >= prefetched_until_))
+      if (!slot.sorted || (slot.inserted_count >= prefetch_min && next.index >= prefetched_until_))
         sort_from(next);
       budget -= static_cast<int>(std::min<std::uint64_t>(slot.inserted_count, cascade_batch));
       add_due_limit(slot.bounds.limit);
