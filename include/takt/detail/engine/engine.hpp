@@ -91,6 +91,22 @@ public:
     detail::report(shared, task, error);
   }
 
+  /// For a task: `intrusive_ptr_add_ref` and `intrusive_ptr_release`, but under the lock, where they
+  /// can draw on a reserve and need no atomic write. The caller has another reference.
+  void add_ref_from_reserve() noexcept {
+    if (reserved_refs_ == 0) [[unlikely]] {
+      reserved_refs_ = mode_ == mode::stopped ? 1 : 1024;
+      ref_count_ += reserved_refs_;
+    }
+    --reserved_refs_;
+  }
+  void release_to_reserve() noexcept {
+    if (mode_ == mode::stopped)
+      --ref_count_;
+    else
+      ++reserved_refs_;
+  }
+
   // Admission and shutdown
 
   [[nodiscard]] mode current_mode() const noexcept { return mode_; }
@@ -286,6 +302,7 @@ private:
 
   void stop() noexcept {
     mode_ = mode::stopped;
+    ref_count_ -= std::exchange(reserved_refs_, 0); // If there are any, the scheduler has one too.
     is_draining_ = false;
   }
 
@@ -321,6 +338,7 @@ private:
   }
 
   mode mode_ = mode::open;
+  std::size_t reserved_refs_ = 0;
   std::atomic<bool> is_draining_{false};
   std::atomic<std::size_t> operations_in_flight_{0};
   const std::uint64_t max_pending_;

@@ -241,6 +241,8 @@ protected:
   /// Called at the end of each pass, with the lock held.
   virtual void on_pass_finished(engine_lock& lock) noexcept = 0;
 
+  std::atomic<std::size_t> ref_count_{0};
+
 private:
   // How long other handlers wait for a pass to end. The count is for a clock that does not move.
   static constexpr duration time_slice = std::chrono::milliseconds{1};
@@ -312,7 +314,6 @@ private:
   }
 
   mutable adaptive_mutex mutex_;
-  std::atomic<std::size_t> ref_count_{0};
   std::size_t outstanding_work_ = 0;
   pool_interface* pool_ = nullptr;
   const clock_source clock_;

@@ -8,6 +8,8 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <algorithm>
+#include <chrono>
 #include <mutex>
 
 namespace takt::detail {
@@ -15,6 +17,9 @@ namespace takt::detail {
 /// A mutex for sections of a few nanoseconds. A thread that finds it locked backs off for a while
 /// before it sleeps. That spares both sides a system call, and lets the holder get through a batch
 /// of work while the data is in its cache.
+///
+/// `unlock` is a load and a plain store, which halves the cost of an uncontended pair. So it can
+/// miss a thread that begins to sleep between the two, and every sleep has a time limit.
 class adaptive_mutex {
 public:
   // The previous holder may still be in `unlock_contended`.
@@ -26,34 +31,31 @@ public:
   }
 
   BOOST_FORCEINLINE void unlock() noexcept {
-    if (int expected = locked; !state_.compare_exchange_strong(
-            expected, free, std::memory_order_release, std::memory_order_relaxed)) [[unlikely]]
+    if (has_sleepers_.load(std::memory_order_relaxed)) [[unlikely]]
       unlock_contended();
+    else
+      is_locked_.store(false, std::memory_order_release);
   }
 
   /// For assertions: whether any thread holds it.
   [[nodiscard]] bool is_locked() const noexcept {
-    return state_.load(std::memory_order_relaxed) != free;
+    return is_locked_.load(std::memory_order_relaxed);
   }
 
 private:
-  static constexpr int free = 0;
-  static constexpr int locked = 1;
-  static constexpr int contended = 2;
-
   static constexpr duration shortest_pause{128};
   static constexpr duration longest_pause{8192};
+  static constexpr duration shortest_sleep = std::chrono::microseconds{50};
+  static constexpr duration longest_sleep = std::chrono::milliseconds{10};
 
   BOOST_FORCEINLINE bool try_lock() noexcept {
-    int expected = free;
-    return state_.compare_exchange_strong(expected, locked, std::memory_order_acquire,
-                                          std::memory_order_relaxed);
+    return !is_locked_.exchange(true, std::memory_order_acquire);
   }
 
   bool try_lock_with_pauses() noexcept {
     for (duration pause = shortest_pause; pause <= longest_pause; pause *= 2) {
       spin(pause, [] { return false; });
-      if (state_.load(std::memory_order_relaxed) == free && try_lock())
+      if (!is_locked() && try_lock())
         return true;
     }
     return false;
@@ -65,17 +67,23 @@ private:
     if (won)
       return;
     std::unique_lock lock{sleepers_};
-    released_.wait(
-        lock, [this] { return state_.exchange(contended, std::memory_order_acquire) == free; });
+    for (duration limit = shortest_sleep;; limit = std::min(2 * limit, longest_sleep)) {
+      has_sleepers_ = true; // Also on success, as others may still be asleep.
+      if (try_lock())
+        return;
+      released_.wait_for(lock, limit);
+    }
   }
 
   BOOST_NOINLINE void unlock_contended() noexcept {
     const std::lock_guard lock{sleepers_};
-    state_.store(free, std::memory_order_release);
+    has_sleepers_.store(false, std::memory_order_relaxed);
+    is_locked_.store(false, std::memory_order_release);
     released_.notify_one();
   }
 
-  std::atomic<int> state_{free};
+  std::atomic<bool> is_locked_{false};
+  std::atomic<bool> has_sleepers_{false};
   spin_heuristic spinning_;
   std::mutex sleepers_;
   std::condition_variable released_;

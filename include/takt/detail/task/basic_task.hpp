@@ -343,7 +343,7 @@ protected:
 
   task_fsm fsm_; // With `status_`, it fills the padding of the base.
   task_status status_;
-  engine_ptr engine_;
+  engine* const engine_; // `admit` adds a reference, which is dropped after `destroy_self`.
 
 private:
   [[nodiscard]] std::string_view name() const noexcept {
@@ -396,6 +396,7 @@ private:
     owner.task_ended(last_activity, outcome);
     if (is_last && needs_no_unlock) {
       destroy_self();
+      owner.release_to_reserve();
     } else if (is_last) {
       const unlock_guard unlocked{lock};
       on_last_release();
@@ -413,6 +414,7 @@ private:
   }
 
   BOOST_FORCEINLINE void on_last_release() noexcept {
+    const engine_ptr owner{engine_, false};
     if (outcome() == task_state::failed) [[unlikely]]
       report_if_unread();
     destroy_self();

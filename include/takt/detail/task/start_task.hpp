@@ -48,6 +48,7 @@ BOOST_NOINLINE inline void reject(basic_task& task, engine_lock& lock) {
 inline task_ptr admit(basic_task* created, const task_start& start) {
   task_ptr task{created, false};
   engine_lock lock = task->get_engine().lock();
+  task->get_engine().add_ref_from_reserve();
   try {
     if (accept(*task, start)) [[likely]]
       return task;

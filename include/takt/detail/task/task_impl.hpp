@@ -88,10 +88,10 @@ private:
   }
 
   void destroy_self() noexcept override {
-    const engine_ptr owner = std::move(this->engine_);
+    engine& owner = *this->engine_;
     const task_allocator::block block{this, this->status_.test(task_status::in_slab)};
     this->~task_impl();
-    owner->memory.template deallocate<task_impl>(block);
+    owner.memory.template deallocate<task_impl>(block);
   }
 
   void execute(run_record& record, engine_lock& lock) noexcept override {
