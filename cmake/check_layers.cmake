@@ -13,13 +13,14 @@ set(layers
   "detail/exec/.+"
   "detail/engine/.+"
   "detail/task/.+|run_context.hpp|task_body.hpp"
+  "detail/watchdog/.+"
   "detail/ops/.+"
   "detail/pool/.+"
   "detail/queue/.+"
   "[^/]+.hpp")
 
 # The queues work without a scheduler, so they may not use its layers, although those are lower.
-set(scheduler_headers "^(detail/(wheel|engine|task|ops|pool)/|run_context.hpp|task_body.hpp)")
+set(scheduler_headers "^(detail/(wheel|engine|task|watchdog|ops|pool)/|run_context.hpp|task_body.hpp)")
 
 # Sets `result` to the index of the header's layer, or to -1.
 function(layer_of header result)

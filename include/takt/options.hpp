@@ -35,6 +35,9 @@ struct task_options {
   std::optional<takt::missed_runs> missed_runs{};
   /// By default, `stop`.
   std::optional<takt::on_failure> on_failure{};
+  /// How long it may be held to share a wake-up with others. By default, 1% of its delay or period,
+  /// and for a task at most `scheduler_options::max_slack`.
+  std::optional<time_span> slack{};
 };
 
 /// Options of a scheduler. Hooks run under no lock, and on several threads at once if there are

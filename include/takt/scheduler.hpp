@@ -1,7 +1,8 @@
 #pragma once
 
 #include <takt/cancel_after.hpp>
-#include <takt/detail/ops/scheduler_ops.hpp>
+#include <takt/detail/ops/shutdown_op.hpp>
+#include <takt/detail/ops/sleep_op.hpp>
 #include <takt/detail/pool/thread_pool.hpp>
 #include <takt/options.hpp>
 #include <takt/scheduling_interface.hpp>
@@ -59,7 +60,7 @@ public:
                 boost::asio::default_completion_token_t<executor_type>>
   auto async_sleep(time_span delay, Token&& token = {}) {
     return boost::asio::async_initiate<Token, done_signature>(
-        detail::initiate<detail::sleep_op>{{engine_}}, token, detail::or_zero(delay, "delay"));
+        detail::initiate_sleep{{engine_}}, token, detail::or_zero(delay, "delay"));
   }
 
   /// Adapts `token`, so that its operation gets terminal cancellation after `timeout`, or when the
@@ -156,6 +157,8 @@ public:
 
 private:
   friend class scope;
+  friend class timer;
+  friend class watchdog;
   friend scheduling_interface;
 
   [[nodiscard]] detail::engine& get_engine() const noexcept { return *engine_; }

@@ -31,8 +31,9 @@ public:
   /// Cancels, and never blocks.
   ~scope() { cancel(); }
 
-  /// Cancels each unfinished task. The scope can take new ones afterwards. On a coroutine's own
-  /// strand, its pending operation has been cancelled by the time this returns.
+  /// Cancels each unfinished task, and stops each watchdog. The scope can take new ones afterwards.
+  /// On a coroutine's own strand, its pending operation has been cancelled by the time this
+  /// returns.
   void cancel() noexcept {
     if (const detail::scope_ptr state = state_) // A capture's destructor may destroy the scope.
       detail::cancel_tasks(*state, detail::broadcast_kind::scope_cancel);
@@ -56,6 +57,7 @@ public:
   }
 
 private:
+  friend class watchdog;
   friend scheduling_interface;
 
   [[nodiscard]] detail::engine& get_engine() const { return get_scope()->get_engine(); }

@@ -10,4 +10,6 @@
 #include <takt/invoke.hpp>
 #include <takt/scheduler.hpp>
 #include <takt/scope.hpp>
+#include <takt/timer.hpp>
+#include <takt/watchdog.hpp>
 #endif

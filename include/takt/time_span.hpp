@@ -29,7 +29,7 @@ public:
   /// @throws std::invalid_argument for a NaN, naming `argument`.
   [[nodiscard]] constexpr duration get(const char* argument = "a duration") const {
     if (count_ == not_a_number)
-      throw std::invalid_argument(std::string("takt: ") + argument + " is not a number");
+      throw_not_a_number(argument);
     return duration{count_};
   }
 
@@ -39,6 +39,10 @@ private:
   static constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
   // A NaN is carried to the place that knows the argument's name.
   static constexpr std::int64_t not_a_number = -most - 1;
+
+  [[noreturn]] static void throw_not_a_number(const char* argument) {
+    throw std::invalid_argument(std::string("takt: ") + argument + " is not a number");
+  }
 
   template <class Scale, class Rep>
   static constexpr std::int64_t convert(Rep count) noexcept {

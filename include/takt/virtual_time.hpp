@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -43,18 +42,17 @@ public:
       const time_point next = earliest_deadline();
       if (now() > end || (now() == end && next > end))
         return;
-      move_to(std::min(next, end));
+      time_->move_to(std::min(next, end));
     }
   }
 
   /// Moves the clock and runs nothing, as if the calling body were slow.
-  void spend(time_span span) { move_to(later_by(detail::or_zero(span, "span"))); }
+  void spend(time_span span) { time_->move_to(later_by(detail::or_zero(span, "span"))); }
 
   /// Steps the wall clock alone. As in production, schedulers notice within a minute.
   template <class Duration>
   void set_wall_time(std::chrono::sys_time<Duration> time) {
-    const std::lock_guard lock{mutex_};
-    time_->wall_now = detail::to_time_point(time);
+    time_->set_wall_time(detail::to_time_point(time));
   }
 
 private:
@@ -71,13 +69,6 @@ private:
   // The clock stops short of `never`, which must not come.
   [[nodiscard]] time_point later_by(duration span) const noexcept {
     return std::min(detail::saturating_add(now(), span), detail::never - duration{1});
-  }
-
-  void move_to(time_point time) {
-    const std::lock_guard lock{mutex_};
-    const duration step = detail::time_until(time, now());
-    time_->wall_now = detail::saturating_add(wall_now(), step);
-    time_->now = now() + step;
   }
 
   void wake_schedulers() {
@@ -107,7 +98,6 @@ private:
 
   boost::asio::io_context& io_;
   std::shared_ptr<detail::simulated_time> time_ = std::make_shared<detail::simulated_time>();
-  std::mutex mutex_;
 };
 
 } // namespace takt

@@ -51,6 +51,14 @@ takt_add_test(api_async
   tokens/completion_order_test.cpp
   tokens/token_test.cpp)
 
+takt_add_test(api_timers
+  options/slack_test.cpp
+  timer/same_as_asio_test.cpp
+  timer/timer_test.cpp
+  watchdog/watchdog_lifetime_test.cpp
+  watchdog/watchdog_real_time_test.cpp
+  watchdog/watchdog_test.cpp)
+
 takt_add_test(api_queue
   queue/async_call_test.cpp
   queue/blocking_queue_test.cpp

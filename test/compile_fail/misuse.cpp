@@ -23,6 +23,8 @@ void wrong_shapes(takt::scheduler& scheduler, takt::scope& tasks) {
   scheduler.schedule_at_fixed_rate(1s, 1s, [](boost::system::error_code) {});
   // error: task_body
   tasks.retry({}, [](takt::run_context&, int) {});
+  // error: task_body
+  const takt::watchdog idle{tasks, [](boost::system::error_code) {}};
   // error: takt: a coroutine body must return asio::awaitable<R> with the default executor
   scheduler.submit(&on_another_executor);
 }

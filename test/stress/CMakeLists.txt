@@ -7,7 +7,9 @@ takt_add_test(stress
   memory_test.cpp
   model_test.cpp
   race_test.cpp
-  reentry_test.cpp)
+  reentry_test.cpp
+  watchdog_model_test.cpp
+  watchdog_race_test.cpp)
 
 # Without both, Asio allocates behind the back of the replaced operator new.
 target_compile_definitions(test_stress PRIVATE

@@ -149,6 +149,10 @@ constexpr auto functions = std::to_array<scenario>({
      [](rig& r) {
        r.initiate([&](code_handler done) { r.s.async_sleep(soon, std::move(done)); });
      }},
+    {"timer", completed, 1, [](rig& r) { return r.s.submit(r.work()); },
+     [](rig& r) {
+       r.initiate([&](code_handler done) { takt::timer{r.s, 1h}.async_wait(std::move(done)); });
+     }},
     {"shutdown_now", cancelled, 0, far_off,
      [](rig& r) {
        try {
@@ -274,6 +278,60 @@ BOOST_AUTO_TEST_CASE(a_failure_while_threads_start_or_work_loses_no_task) {
   for (const auto& threads : {takt::threads::fixed(2), takt::threads::cached(4)})
     for (const scenario& plot : functions)
       fail_each_allocation(plot, 1, false, threads);
+}
+
+// Returns whether an allocation failed.
+bool fire_a_watchdog(long successes, long failures, bool on_another_context) {
+  rig r;
+  takt::task_options options{.executor =
+                                 on_another_context ? r.other.get_executor() : r.io.get_executor()};
+  std::optional<takt::watchdog> dog;
+  heap::fail_after(successes, failures);
+  try {
+    dog.emplace(r.group, r.work(), std::move(options));
+    dog->restart(soon);
+  } catch (const std::bad_alloc&) {
+    BOOST_TEST(!dog.has_value()); // Only the constructor may throw.
+  }
+  const bool settled = eventually([&] {
+    for (auto* io : {&r.io, &r.other}) {
+      io->restart();
+      io->poll();
+    }
+    return r.io.stopped() && r.other.stopped() && r.s.stats().pending == 0;
+  });
+  const bool faulted = heap::recover();
+  BOOST_REQUIRE(settled);
+  BOOST_TEST(r.runs == (dog ? 1 : 0));
+  dog.reset();
+  BOOST_TEST(r.capture.use_count() == 1);
+  return faulted;
+}
+
+BOOST_AUTO_TEST_CASE(a_watchdog_that_was_made_fires_whatever_fails) {
+  for (const bool on_another_context : {false, true})
+    for (const long failures : {1, 20}) {
+      long successes = 0;
+      while (fire_a_watchdog(successes, failures, on_another_context))
+        ++successes;
+      BOOST_TEST(successes > 3);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(restart_and_stop_allocate_nothing) {
+  rig r;
+  takt::watchdog first{r.s, r.work()};
+  takt::watchdog second{r.group, r.work()};
+  rng random{1};
+  heap::fail_after(0, 1);
+  for (int call = 0; call < 100'000; ++call) {
+    takt::watchdog& dog = random.one_in(2) ? first : second;
+    if (random.one_in(call < 1000 ? 2 : 1000))
+      dog.stop();
+    else
+      dog.restart(1min + 1s * random.below(100));
+  }
+  BOOST_TEST(!heap::recover());
 }
 
 // Only one failure: to give up a coroutine, Asio allocates in a destructor.

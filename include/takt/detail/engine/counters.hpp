@@ -7,6 +7,7 @@
 #include <boost/assert.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -15,11 +16,25 @@ namespace takt::detail {
 /// How the graceful shutdown sees an unfinished task. All but the last are one-shots.
 enum class activity : std::uint8_t { waiting, paused, active, series };
 
+/// How it sees an asynchronous operation, from its start until its handler has returned.
+enum class op_kind : std::uint8_t { in_flight, other };
+
 /// The counts behind `stats()` and the graceful shutdown.
 class counters {
 public:
   [[nodiscard]] std::size_t pending() const noexcept { return counts_.pending; }
   [[nodiscard]] bool any(activity kind) const noexcept { return by_activity_[index(kind)] != 0; }
+
+  [[nodiscard]] bool any(op_kind kind) const noexcept {
+    return ops_[index(kind)].begun != ops_[index(kind)].ended;
+  }
+  [[nodiscard]] bool any_operation() const noexcept {
+    return any(op_kind::in_flight) || any(op_kind::other);
+  }
+
+  void began(op_kind kind) noexcept { ++ops_[index(kind)].begun; }
+  void ended(op_kind kind) noexcept { --ops_[index(kind)].begun; }
+  void ended_without_lock(op_kind kind) noexcept { ++ops_[index(kind)].ended; }
 
   void accepted(activity kind) noexcept {
     ++counts_.pending;
@@ -60,8 +75,18 @@ public:
   }
 
 private:
-  static std::size_t index(activity kind) noexcept { return static_cast<std::size_t>(kind); }
+  // Two counts, so that only what is done without the lock costs an atomic write.
+  struct op_count {
+    std::size_t begun = 0;
+    std::atomic<std::size_t> ended{0};
+  };
 
+  template <class Kind>
+  static std::size_t index(Kind kind) noexcept {
+    return static_cast<std::size_t>(kind);
+  }
+
+  std::array<op_count, 2> ops_;
   std::array<std::size_t, 4> by_activity_{};
   scheduler_stats counts_;
   lateness_histogram lateness_;

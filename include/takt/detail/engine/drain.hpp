@@ -4,7 +4,6 @@
 
 #include <takt/detail/engine/engine.hpp>
 
-#include <memory>
 #include <utility>
 
 namespace takt::detail {
@@ -21,9 +20,7 @@ public:
   static void begin(engine& owner, engine_lock& lock) {
     if (owner.is_draining() || owner.current_mode() == engine::mode::stopped)
       return;
-    if (!owner.drain)
-      owner.drain = std::make_unique<drain>(owner);
-    auto& self = static_cast<drain&>(*owner.drain);
+    auto& self = owner.get_or_make<drain>(owner.drain);
     owner.start_draining();
     owner.notify_all(lock, broadcast_kind::drain_began);
     if (owner.may_have_work_in_flight())

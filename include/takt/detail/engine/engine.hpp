@@ -65,8 +65,6 @@ public:
   [[nodiscard]] std::weak_ptr<engine> weak() const noexcept { return self_; }
   [[nodiscard]] const asio::execution_context* context() const noexcept { return context_; }
   [[nodiscard]] bool is_on_strand() const noexcept { return on_strand_; }
-  /// Asynchronous operations whose handlers have been neither called nor destroyed.
-  std::atomic<std::size_t> pending_ops{0};
 
   counters counts;
   task_allocator memory;
@@ -77,6 +75,17 @@ public:
   std::unique_ptr<timer_entry> wall_clock;
   /// Made by the first `async_shutdown`.
   std::unique_ptr<drain_listener> drain;
+  /// Made by the first `takt::timer`, and by the first watchdog.
+  std::unique_ptr<timer_entry> aborted_waits;
+  std::unique_ptr<timer_entry> watchdogs;
+
+  /// One of those parts, as its real type.
+  template <class Part, class Base>
+  Part& get_or_make(std::unique_ptr<Base>& part) {
+    if (!part)
+      part = std::make_unique<Part>(*this);
+    return static_cast<Part&>(*part);
+  }
 
   /// Null once the scheduler is destroyed.
   [[nodiscard]] const hooks_ptr& hooks() const noexcept { return hooks_; }
@@ -91,8 +100,8 @@ public:
     detail::report(shared, task, error);
   }
 
-  /// For a task: `intrusive_ptr_add_ref` and `intrusive_ptr_release`, but under the lock, where they
-  /// can draw on a reserve and need no atomic write. The caller has another reference.
+  /// For a task: `intrusive_ptr_add_ref` and `intrusive_ptr_release`, but under the lock, where
+  /// they can draw on a reserve and need no atomic write. The caller has another reference.
   void add_ref_from_reserve() noexcept {
     if (reserved_refs_ == 0) [[unlikely]] {
       reserved_refs_ = mode_ == mode::stopped ? 1 : 1024;
@@ -111,7 +120,7 @@ public:
 
   [[nodiscard]] mode current_mode() const noexcept { return mode_; }
   [[nodiscard]] bool is_terminated() const noexcept {
-    return mode_ != mode::open && counts.pending() == 0;
+    return has_terminated_ || (mode_ != mode::open && counts.pending() == 0);
   }
 
   [[nodiscard]] std::optional<rejection> rejection_reason() const noexcept {
@@ -192,11 +201,12 @@ public:
 
   /// What `async_shutdown` waits for. Its waiters' key is `&drain`.
   [[nodiscard]] bool is_drained() const noexcept {
-    return is_terminated() && (mode_ == mode::stopped || operations_in_flight_ == 0);
+    return mode_ != mode::open && counts.pending() == 0 &&
+           (mode_ == mode::stopped || !counts.any(op_kind::in_flight));
   }
 
   [[nodiscard]] bool has_work_in_flight() const noexcept {
-    return operations_in_flight_ != 0 || counts.any(activity::active) ||
+    return counts.any(op_kind::in_flight) || counts.any(activity::active) ||
            (keep_delayed_ && counts.any(activity::waiting));
   }
 
@@ -205,12 +215,10 @@ public:
     return has_work_in_flight() || counts.any(activity::waiting);
   }
 
-  /// Needs no lock.
-  void operation_began() noexcept { ++operations_in_flight_; }
-
   /// May take the lock.
-  void operation_ended(bool was_outstanding) noexcept {
-    if ((--operations_in_flight_ != 0 || !is_draining()) && !was_outstanding)
+  void operation_ended(op_kind kind, bool was_outstanding) noexcept {
+    counts.ended_without_lock(kind);
+    if (!is_draining() && !was_outstanding)
       return;
     const engine_lock held = lock();
     if (was_outstanding)
@@ -309,6 +317,7 @@ private:
   void wake_if_terminated() noexcept {
     if (!is_terminated())
       return;
+    has_terminated_ = true; // It stays so, though a watchdog may yet start a task.
     waiters.wake(this);
     if (is_drained()) {
       is_draining_ = false;
@@ -340,7 +349,7 @@ private:
   mode mode_ = mode::open;
   std::size_t reserved_refs_ = 0;
   std::atomic<bool> is_draining_{false};
-  std::atomic<std::size_t> operations_in_flight_{0};
+  bool has_terminated_ = false;
   const std::uint64_t max_pending_;
   const bool keep_delayed_;
   const bool keep_periodic_;

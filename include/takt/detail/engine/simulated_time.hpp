@@ -2,6 +2,7 @@
 
 #include <takt/detail/support/time_math.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -64,6 +65,19 @@ public:
       if (auto owner = next->second.lock())
         return {next->first, std::move(owner)};
     return {};
+  }
+
+  /// Moves both clocks forward, until the steady one shows `time`. It stops short of `never`.
+  void move_to(time_point time) noexcept {
+    const std::lock_guard lock{mutex_};
+    const duration step = time_until(std::min(time, never - duration{1}), now.load());
+    wall_now = saturating_add(wall_now.load(), step);
+    now = now.load() + step;
+  }
+
+  void set_wall_time(wall_time_point time) noexcept {
+    const std::lock_guard lock{mutex_};
+    wall_now = time;
   }
 
   /// A year in, so that a test can name a time in the past.

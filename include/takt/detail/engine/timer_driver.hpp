@@ -16,6 +16,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -40,6 +41,12 @@ public:
   [[nodiscard]] duration slack_for(duration wait) const noexcept {
     return std::min(wait / 100, max_slack_);
   }
+
+  struct pass_info {
+    time_point time{};
+    std::uint32_t number = 0;
+  };
+  [[nodiscard]] pass_info last_pass() const noexcept { return last_pass_; }
 
   /// Null once its context has been shut down.
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
@@ -85,6 +92,13 @@ public:
     return wakeup_.fires_by(limit) || wake_earlier(limit, now);
   }
 
+  /// Queues an entry behind those that the latest pass found due, without reading the clock.
+  void enqueue_soon(timer_entry& item) noexcept {
+    item.unlink();
+    item.set_deadline(last_pass_.time);
+    enqueue(item, last_pass_.time);
+  }
+
   /// Like `enqueue`, for a deadline that must be met even while bodies hold every owned thread.
   void enqueue_timeout(timer_entry& item, time_point now) noexcept {
     if (!pool_ || !start_timeout_thread())
@@ -117,8 +131,8 @@ public:
 
   /// The cheap way to move a queued entry later, if there is one. Simulated time makes ties
   /// common, and does without it to keep their order.
-  bool postpone(timer_entry& item, time_point deadline, duration wait) noexcept {
-    return !clock_.is_simulated() && wheel_.postpone(item, deadline, slack_for(wait));
+  bool postpone(timer_entry& item, time_point deadline, duration slack) noexcept {
+    return !clock_.is_simulated() && wheel_.postpone(item, deadline, slack);
   }
 
   /// Keeps an entry that has no deadline to wait for where a broadcast will find it.
@@ -202,6 +216,7 @@ public:
     engine_lock lock{mutex_};
     wakeup_.acknowledge(cause);
     poll_pass pass{lock, clock_.now()};
+    last_pass_ = {pass.now, last_pass_.number + 1};
     // An exception from a completion handler leaves run(), as in Asio.
     const scope_exit finish{[&] { finish_pass(pass); }};
     // After a post or a cancelled wait, keep coalescing: fire nothing before the planned wake-up.
@@ -318,6 +333,7 @@ private:
   pool_interface* pool_ = nullptr;
   const clock_source clock_;
   const duration max_slack_;
+  pass_info last_pass_;
   node_list parked_;
   list_of<broadcast> broadcasts_;
   thread_state& (*const this_thread_)() noexcept = this_librarys_thread_state;

@@ -35,12 +35,6 @@ class wall_clock final : public timer_entry {
 public:
   explicit wall_clock(engine& owner) noexcept : engine_(owner) {}
 
-  static wall_clock& of(engine& owner) {
-    if (!owner.wall_clock)
-      owner.wall_clock = std::make_unique<wall_clock>(owner);
-    return static_cast<wall_clock&>(*owner.wall_clock);
-  }
-
   /// For a task that is new or has a new time, which puts it behind its ties.
   void add(wall_follower& task, time_point now) noexcept {
     now = refresh(now);

@@ -117,9 +117,8 @@ public:
       timeout_->on_step();
   }
 
-  /// For a timeout on `async_shutdown` itself, which must not wait for it.
   void exempt_from_drain() noexcept {
-    timeout_->work = {};
+    timeout_->exempt_from_drain();
     if constexpr (requires { handler_.exempt_from_drain(); })
       handler_.exempt_from_drain();
   }
@@ -127,7 +126,7 @@ public:
   template <class... Args>
   void operator()(Args&&... args) {
     timeout_->outer_slot.clear(handler_);
-    const work_in_flight work = std::exchange(timeout_, nullptr)->finish(true);
+    const op_guard guard = std::exchange(timeout_, nullptr)->finish(true);
     std::move(handler_)(std::forward<Args>(args)...);
   }
 

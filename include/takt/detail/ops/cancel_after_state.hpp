@@ -3,7 +3,7 @@
 // The state of one use of `scheduler::cancel_after`.
 
 #include <takt/detail/exec/slot_connection.hpp>
-#include <takt/detail/ops/timed_op.hpp>
+#include <takt/detail/ops/timed_wait.hpp>
 
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
@@ -20,7 +20,7 @@ namespace takt::detail {
 /// It lives in the handler's memory, which must be freed before the upcall. So only the handler and
 /// an emission in progress own it; everything else has a pointer that `finish` clears under the
 /// lock.
-class cancel_after_state : public timer_entry {
+class cancel_after_state : public timed_wait {
 public:
   using pointer = boost::intrusive_ptr<cancel_after_state>;
 
@@ -34,6 +34,7 @@ public:
           now_(engine_->clock().now()),
           delay_(delay) {
       const engine_lock lock = engine_->lock();
+      timeout.attach(op_kind::in_flight);
       engine_->prepare_timer();
       engine_->ensure_thread();
       timeout.starter_ = this;
@@ -101,18 +102,25 @@ public:
   /// The operation is over. Takes the lock. An upcall inside the engine's context keeps that
   /// running anyway, so the timer stays set, and back-to-back operations need not cancel and set it
   /// again.
-  work_in_flight finish(bool before_upcall) noexcept {
+  op_guard finish(bool before_upcall) noexcept {
     const engine_lock lock = engine_->lock();
-    if (before_upcall && is_waiting_ && engine_->is_last_work() &&
-        is_inside_io_context(engine_->executor()))
-      work.make_outstanding();
+    const bool keeps_work = before_upcall && is_work_ && engine_->is_last_work() &&
+                            is_inside_io_context(engine_->executor());
+    if (keeps_work)
+      engine_->work_started();
     executor_ = nullptr;
     if (starter_)
       std::exchange(starter_, nullptr)->timeout_ = nullptr;
     if (self_)
       *self_ = nullptr;
     stop_waiting();
-    return std::move(work);
+    return take_upcall_guard(keeps_work);
+  }
+
+  /// For a timeout on `async_shutdown` itself, which must not wait for it. Takes the lock.
+  void exempt_from_drain() noexcept {
+    const engine_lock lock = engine_->lock();
+    count_as(op_kind::other);
   }
 
   void expire(poll_pass& /*pass*/) override { fire(); }
@@ -145,14 +153,10 @@ public:
   }
 
   slot_connection<cancel_after_state> outer_slot;
-  work_in_flight work;
 
 protected:
   cancel_after_state(engine& owner, asio::any_io_executor executor) noexcept
-      : work(owner), engine_(&owner), executor_(std::move(executor)) {
-    ++engine_->pending_ops;
-  }
-  ~cancel_after_state() override { --engine_->pending_ops; }
+      : timed_wait(owner), executor_(std::move(executor)) {}
 
   virtual void destroy() noexcept = 0;
   /// If the handler runs elsewhere than on `executor()`, sends `last` there and returns true.
@@ -162,23 +166,20 @@ private:
   void start(time_point now, duration delay) noexcept {
     starter_ = nullptr;
     work_started();
-    set_deadline(saturating_add(now, delay), engine_->slack_for(delay));
     if (engine_->current_mode() == engine::mode::stopped)
-      fire();
-    else if (engine_->pool() && &context_of(executor_) != engine_->context())
-      engine_->enqueue_timeout(*this, now);
-    else
-      engine_->enqueue(*this, now);
+      return fire();
+    const bool is_foreign = engine_->pool() && &context_of(executor_) != engine_->context();
+    wait_until(saturating_add(now, delay), now, is_foreign);
   }
 
   void work_started() noexcept {
-    if (!std::exchange(is_waiting_, true))
+    if (!std::exchange(is_work_, true))
       engine_->work_started();
   }
 
   void stop_waiting() noexcept {
     unlink();
-    if (std::exchange(is_waiting_, false))
+    if (std::exchange(is_work_, false))
       engine_->work_finished();
   }
 
@@ -187,22 +188,18 @@ private:
       self_ = std::make_shared<cancel_after_state*>(this);
     post_to(executor_, emitter{engine_, self_});
     stop_waiting();
-  } catch (...) { // Out of memory: the next pass tries again.
-    const time_point now = engine_->clock().now();
+  } catch (...) {
     work_started();
-    unlink();
-    set_deadline(now);
-    engine_->enqueue(*this, now);
+    retry_soon();
   }
 
-  engine_ptr engine_;
   asio::any_io_executor executor_; // Null once the operation is over.
   asio::cancellation_signal signal_;
   starter* starter_ = nullptr;
   std::shared_ptr<cancel_after_state*> self_; // For emitters that are on their way.
   std::atomic<std::size_t> owners_{0};
   std::atomic<bool> has_emitted_{false}; // To the current step.
-  bool is_waiting_ = false;
+  bool is_work_ = false;                 // Whether it counts as outstanding work.
 };
 
 } // namespace takt::detail

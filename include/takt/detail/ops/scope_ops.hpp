@@ -22,6 +22,8 @@ namespace takt::detail {
 inline bool cancel_tasks(scope_state& scope, broadcast_kind kind) noexcept {
   engine_lock lock = scope.get_engine().lock();
   broadcast event{kind, {}};
+  for (timer_entry* const watchdog : scope.watchdogs)
+    watchdog->on_broadcast(event);
   for (scope_member& member : scope.members)
     static_cast<extended_task&>(member).on_broadcast(event);
   scope.get_engine().run_deferred(event, lock);
@@ -39,15 +41,14 @@ inline bool cancel_tasks(scope_state& scope, broadcast_kind kind) noexcept {
   return !scope.members.empty();
 }
 
-class join_op : public timed_op {
+class join_op : public waiter_op {
 public:
-  join_op(engine& owner, scope_ptr scope) noexcept : timed_op(owner), scope_(std::move(scope)) {}
+  join_op(engine& owner, scope_ptr scope) noexcept : waiter_op(owner), scope_(std::move(scope)) {}
 
-  [[nodiscard]] auto take_result() const noexcept { return std::tuple{result_}; }
+  [[nodiscard]] auto take_result() const noexcept { return std::tuple{error()}; }
+  void start() noexcept { wait_for(scope_.get(), scope_->members.empty()); }
 
 private:
-  void start() noexcept final { wait_for(scope_.get(), scope_->members.empty()); }
-
   scope_ptr scope_;
 };
 

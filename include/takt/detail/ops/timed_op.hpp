@@ -1,7 +1,7 @@
 #pragma once
 
-#include <takt/detail/engine/engine.hpp>
 #include <takt/detail/exec/handler_operation.hpp>
+#include <takt/detail/ops/timed_wait.hpp>
 
 #include <boost/asio/error.hpp>
 
@@ -9,45 +9,16 @@
 
 namespace takt::detail {
 
-/// Holds back the graceful shutdown for an operation, up to the return of its handler, which may
-/// begin the next one. It must be destroyed without the lock.
-class work_in_flight {
+/// A `timed_wait` that ends by calling a completion handler. It is outstanding work until that has
+/// been called or posted. Members need the lock, unless they say otherwise.
+class timed_op : public timed_wait, public operation {
 public:
-  work_in_flight() = default;
-  explicit work_in_flight(engine& owner) noexcept : engine_(&owner) { owner.operation_began(); }
-  work_in_flight(work_in_flight&&) noexcept = default;
-
-  work_in_flight& operator=(work_in_flight other) noexcept {
-    engine_.swap(other.engine_);
-    std::swap(is_outstanding_, other.is_outstanding_);
-    return *this;
-  }
-
-  ~work_in_flight() {
-    if (engine_)
-      engine_->operation_ended(is_outstanding_);
-  }
-
-  /// Makes it count as the engine's outstanding work too. Needs the lock.
-  void make_outstanding() noexcept {
-    if (engine_ && !std::exchange(is_outstanding_, true))
-      engine_->work_started();
-  }
-
-private:
-  engine_ptr engine_;
-  bool is_outstanding_ = false;
-};
-
-/// An asynchronous operation that waits in an engine: for a deadline, or as a `waiter`, or both.
-class timed_op : public timer_entry, public operation, public waiter {
-public:
-  ~timed_op() override { --engine_->pending_ops; }
-
-  /// Takes the lock, and ownership of the operation.
-  void launch() {
+  /// Takes the lock and ownership of the operation, and calls `start`, which must not throw.
+  template <class Start>
+  void launch(op_kind kind, Start start) {
     op_ptr unless_started{*this}; // Destroys the handler, after the lock is released.
     const engine_lock lock = engine_->lock();
+    attach(kind); // First, so that a cached pool keeps a thread free for it.
     if (!begin_work())
       return;
     unless_started.release();
@@ -58,29 +29,23 @@ public:
   void abort() noexcept {
     const engine_lock lock = engine_->lock();
     if (is_waiting_)
-      complete(asio::error::operation_aborted);
+      complete(wait_result::aborted);
   }
 
-  [[nodiscard]] work_in_flight take_upcall_guard() noexcept { return std::move(work_); }
-
-  // Its handler may carry on with the work that it waited for, so that is still in flight.
-  void wake() noexcept override {
-    work_ = work_in_flight{*engine_};
-    complete(result_);
+  /// Just before the upcall, without the lock.
+  [[nodiscard]] boost::system::error_code error() const noexcept {
+    if (result_ == wait_result::success)
+      return {};
+    return result_ == wait_result::aborted ? asio::error::operation_aborted
+                                           : asio::error::timed_out;
   }
 
   void expire(poll_pass& pass) override {
-    is_waiting_ = false;
-    if (foreign_context() || engine_->is_on_strand())
+    withdraw();
+    if (!may_complete_in_pass())
       return post_completion();
-    // Making the upcall from here saves a trip through the context's queue. It may throw.
-    engine& owner = *engine_;
-    const user_code_region region{owner, pass, true};
-    const scope_exit finish_work{[&owner] { owner.work_finished(); }};
-    if (const unlock_guard unlocked{pass.lock}; dispatch())
-      return;
-    owner.work_started();
-    wait_until(pass.now, {});
+    const user_code_region region{*engine_, pass, true};
+    complete_in_pass(pass);
   }
 
   void on_broadcast(broadcast& event) noexcept final {
@@ -92,26 +57,94 @@ public:
   }
 
   void finish_broadcast(const broadcast& event, engine_lock& lock) noexcept final {
-    if (!is_orphaned_by(event))
-      return complete(asio::error::operation_aborted);
-    engine_->users.remove(foreign_context(), this);
+    if (!is_orphaned_by(event)) {
+      is_waiting_ = true; // A timer may have aborted it meanwhile, to the same effect.
+      return complete(wait_result::aborted);
+    }
+    engine_->users.remove(handler_context(), this);
     engine_->work_finished();
     const unlock_guard unlocked{lock};
     destroy();
   }
 
 protected:
-  explicit timed_op(engine& owner) noexcept : engine_(&owner) { ++owner.pending_ops; }
+  using timed_wait::timed_wait;
 
-  /// Begins to wait, or completes. Called under the lock, like the rest.
-  virtual void start() noexcept = 0;
   /// False if what it waits for is itself ended when the scheduler stops.
   [[nodiscard]] virtual bool is_aborted_by_stop() const noexcept { return false; }
 
-  void wait_until(time_point now, duration delay) noexcept {
-    set_deadline(saturating_add(now, delay), engine_->slack_for(delay));
-    engine_->enqueue(*this, now);
+  /// Leaves every list, so that nothing else can complete it.
+  virtual void withdraw() noexcept {
+    is_waiting_ = false;
+    unlink();
   }
+
+  /// `*this` may be gone on return.
+  void complete(wait_result result) noexcept {
+    BOOST_ASSERT(is_waiting_);
+    result_ = result;
+    withdraw();
+    post_completion();
+  }
+
+  [[nodiscard]] bool may_complete_in_pass() const noexcept {
+    return !is_foreign_ && !engine_->is_on_strand();
+  }
+
+  /// Saves a trip through the context's queue. An exception from the handler passes through.
+  void complete_in_pass(poll_pass& pass) {
+    engine& owner = *engine_;
+    const scope_exit finish_work{[&owner] { owner.work_finished(); }};
+    if (const unlock_guard unlocked{pass.lock}; dispatch())
+      return;
+    owner.work_started();
+    retry_soon();
+  }
+
+private:
+  // Returns false if there is nowhere left to run the handler.
+  bool begin_work() {
+    asio::execution_context* const context = handler_context();
+    is_foreign_ = context && context != engine_->context();
+    if (is_foreign_ ? !engine_->subscribe_context_shutdown(*context) : !engine_->executor())
+      return false;
+    engine_->prepare_timer();
+    engine_->ensure_thread();
+    if (is_foreign_)
+      engine_->users.add(context, *this);
+    engine_->work_started();
+    return true;
+  }
+
+  // Whether the context that the handler would run on is being shut down.
+  [[nodiscard]] bool is_orphaned_by(const broadcast& event) const noexcept {
+    return event.kind == broadcast_kind::context_shutdown &&
+           event.context == (is_foreign_ ? handler_context() : engine_->context());
+  }
+
+  void post_completion() noexcept {
+    engine& owner = *engine_;
+    const auto* const foreign = is_foreign_ ? handler_context() : nullptr;
+    timer_entry* const self = this;
+    if (!post(owner.executor()))
+      return retry_soon();
+    if (foreign)
+      owner.users.remove(foreign, self);
+    owner.work_finished();
+  }
+};
+
+/// A `timed_op` that waits for a task, a scope or the engine to end.
+class waiter_op : public timed_op, public waiter {
+public:
+  // Its handler may carry on with the work that it waited for, so that is still in flight.
+  void wake() noexcept override {
+    count_as(op_kind::in_flight);
+    complete(result_);
+  }
+
+protected:
+  using timed_op::timed_op;
 
   /// Completes at once if it `is_ready`, and otherwise when the waiters of `target` are woken.
   void wait_for(const void* target, bool is_ready) noexcept {
@@ -121,61 +154,9 @@ protected:
     engine_->waiters.add(*this, target);
   }
 
-  /// `*this` may be gone on return.
-  void complete(boost::system::error_code result) noexcept {
-    BOOST_ASSERT(is_waiting_);
-    result_ = result;
-    withdraw();
-    post_completion();
-  }
-
-  engine_ptr engine_;
-  work_in_flight work_;
-  boost::system::error_code result_;
-  bool is_waiting_ = true;
-
-private:
-  // Returns false if there is nowhere left to run the handler.
-  bool begin_work() {
-    asio::execution_context* const context = handler_context();
-    if (context ? !engine_->subscribe_context_shutdown(*context) : !engine_->executor())
-      return false;
-    engine_->prepare_timer();
-    engine_->ensure_thread();
-    if (const auto* const foreign = foreign_context())
-      engine_->users.add(foreign, *this);
-    engine_->work_started();
-    return true;
-  }
-
-  void withdraw() noexcept {
-    is_waiting_ = false;
+  void withdraw() noexcept final {
+    timed_op::withdraw();
     waiter::unlink();
-    timer_entry::unlink();
-  }
-
-  // Null if the handler runs on the engine's own.
-  [[nodiscard]] const asio::execution_context* foreign_context() const noexcept {
-    const asio::execution_context* const context = handler_context();
-    return context == engine_->context() ? nullptr : context;
-  }
-
-  // Whether the context that the handler would run on is being shut down.
-  [[nodiscard]] bool is_orphaned_by(const broadcast& event) const noexcept {
-    return event.kind == broadcast_kind::context_shutdown &&
-           event.context == (handler_context() ? handler_context() : engine_->context());
-  }
-
-  // If the executor cannot take the upcall now, the next pass tries again.
-  void post_completion() noexcept {
-    engine& owner = *engine_;
-    const auto* const foreign = foreign_context();
-    timer_entry* const self = this;
-    if (!post(owner.executor()))
-      return wait_until(owner.clock().now(), {});
-    if (foreign)
-      owner.users.remove(foreign, self);
-    owner.work_finished();
   }
 };
 
@@ -198,7 +179,7 @@ struct initiation {
 };
 
 /// Starts an `Op`, which is made from the engine and the initiation's arguments.
-template <std::derived_from<timed_op> Op>
+template <std::derived_from<waiter_op> Op>
 struct initiate : initiation {
   template <class Handler, class... Args>
   void operator()(Handler&& handler, Args&&... args) const {
@@ -206,9 +187,9 @@ struct initiate : initiation {
     if constexpr (requires { Op::prepare(handler); })
       Op::prepare(handler);
     // A handler with an executor of its own ignores the fallback, so that needs no lock.
-    handler_operation<Op, std::decay_t<Handler>>::create(
-        std::forward<Handler>(handler), pinned->executor(), *pinned, std::forward<Args>(args)...)
-        .launch();
+    Op& op = handler_operation<Op, std::decay_t<Handler>>::create(
+        std::forward<Handler>(handler), pinned->executor(), *pinned, std::forward<Args>(args)...);
+    op.launch(op_kind::other, [&op] { op.start(); });
   }
 };
 

@@ -28,17 +28,17 @@ struct wait_signature<void> : std::type_identity<void(std::exception_ptr)> {};
 /// The operation behind `async_wait`. The outcome is read on the handler's executor, so a failure
 /// counts as seen only once it is delivered.
 template <class R>
-class wait_op : public timed_op {
+class wait_op : public waiter_op {
 public:
-  wait_op(engine& owner, task_ptr task) noexcept : timed_op(owner), task_(std::move(task)) {
+  wait_op(engine& owner, task_ptr task) noexcept : waiter_op(owner), task_(std::move(task)) {
     task_->expect_read();
   }
   ~wait_op() override { task_->stop_expecting_read(); }
 
   auto take_result() {
     std::exception_ptr error =
-        result_ ? capture_error([this] { return boost::system::system_error{result_}; })
-                : task_->read_error();
+        this->error() ? capture_error([this] { return boost::system::system_error{this->error()}; })
+                      : task_->read_error();
     if constexpr (std::is_void_v<R>) {
       return std::tuple{std::move(error)};
     } else {
@@ -54,9 +54,9 @@ public:
     }
   }
 
-private:
-  void start() noexcept final { wait_for(task_.get(), task_->is_done()); }
+  void start() noexcept { wait_for(task_.get(), task_->is_done()); }
 
+private:
   task_ptr task_;
 };
 

@@ -155,7 +155,7 @@ private:
   // Whether a handler may come: for a deadline, for an operation or, once the executor is out, for
   // anything at all.
   [[nodiscard]] bool needs_idle_thread() const noexcept {
-    return executor_exposed_ || engine_->pending_ops != 0 || engine_->has_queued_entries();
+    return executor_exposed_ || engine_->counts.any_operation() || engine_->has_queued_entries();
   }
 
   std::thread* find_joinable() noexcept {
@@ -232,7 +232,7 @@ private:
     if (!config_.keep_alive() || is_closing_ || needed)
       return never;
     // The last operation may finish on another context, which wakes nobody here, so look again.
-    if (alive_ == 1 && engine_->pending_ops != 0)
+    if (alive_ == 1 && engine_->counts.any_operation())
       return saturating_add(
           time_point{std::chrono::steady_clock::now()},
           std::max<duration>(*config_.keep_alive(), std::chrono::milliseconds{50}));
@@ -278,7 +278,7 @@ private:
   void drain_handlers(engine_lock& lock) noexcept {
     io_.restart();
     for (int round = 0; round < max_drain_rounds; ++round) {
-      if (engine_->counts.pending() == 0 && engine_->pending_ops == 0)
+      if (engine_->counts.pending() == 0 && !engine_->counts.any_operation())
         return;
       const unlock_guard unlocked{lock};
       is_round_over_ = false;

@@ -25,6 +25,7 @@ struct task_start {
   time_point now;
   next_run first;
   strand_maker make_strand = nullptr;
+  bool is_exact = false; ///< It gets neither jitter nor slack.
 };
 
 /// Records that this thread is inside a task's code, so that a wait for that task can be refused.
@@ -120,7 +121,7 @@ public:
     if (next == action::refuse || next == action::none)
       return next == action::none;
     unlink();
-    set_deadline(time, engine_->slack_for(time_until(time, now)));
+    set_deadline(time, slack_for(time_until(time, now)));
     if (next == action::enqueue)
       engine_->enqueue(*this, now);
     else
@@ -182,6 +183,9 @@ public:
 
   // What a task with options adds to the calls of a handle.
 
+  [[nodiscard]] virtual duration slack_for(duration wait) const noexcept {
+    return engine_->slack_for(wait);
+  }
   /// Returns the deadline for a run that is due at `due`.
   virtual time_point on_rescheduled(time_point due) noexcept { return due; }
   virtual void on_run_now() noexcept {}

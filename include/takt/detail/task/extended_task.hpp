@@ -131,14 +131,16 @@ public:
     if (runner()) // A coroutine can get at its executor.
       engine_->expose_executor();
     if (start.first.wall_time)
-      timing_.wall = std::make_unique<wall_follower>(wall_clock::of(*engine_), *this);
+      timing_.wall = std::make_unique<wall_follower>(
+          engine_->get_or_make<wall_clock>(engine_->wall_clock), *this);
     if (!options_->resolve_executor(start.make_strand))
       return false;
     options_->add_task(*this);
     if (options_->scope)
       options_->scope->members.push_back(*this);
-    timing_.set(start.first, draw_jitter(), start.now);
-    set_deadline(timing_.release, engine_->slack_for(time_until(timing_.due, start.now)));
+    timing_.set(start.first, start.is_exact ? duration{} : draw_jitter(), start.now);
+    set_deadline(timing_.release,
+                 start.is_exact ? duration{} : slack_for(time_until(timing_.due, start.now)));
     return true;
   }
 
@@ -148,6 +150,10 @@ public:
     options_->remove_task(*this);
     scope_member::unlink();
     return options_->scope && options_->scope->members.empty() ? options_->scope : nullptr;
+  }
+
+  [[nodiscard]] duration slack_for(duration wait) const noexcept final {
+    return has_slack_ ? *options_->slack() : engine_->slack_for(wait);
   }
 
   time_point on_rescheduled(time_point due) noexcept final {
@@ -186,7 +192,8 @@ protected:
   extended_task(options_ptr options, std::uint32_t flags, bool is_series) noexcept
       : basic_task(options->get_engine(), flags, is_series),
         options_(std::move(options)),
-        has_jitter_(options_->jitter() != duration{}) {}
+        has_jitter_(options_->jitter() != duration{}),
+        has_slack_(options_->slack() && !engine_->clock().is_simulated()) {}
 
 private:
   [[nodiscard]] std::uint64_t runs() const noexcept final { return runs_; }
@@ -360,7 +367,8 @@ private:
   run_timing timing_;
   std::uint64_t runs_ = 0;
   [[no_unique_address]] run_stopper stopper_;
-  const bool has_jitter_; // Saves `reschedule` a cache miss.
+  const bool has_jitter_; // These two save `reschedule` a cache miss.
+  const bool has_slack_;
 };
 
 } // namespace takt::detail

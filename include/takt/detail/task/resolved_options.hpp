@@ -5,6 +5,7 @@
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -47,6 +48,8 @@ public:
       cold().timeout = positive(*options.timeout, "timeout");
     if (options.jitter)
       cold().jitter = not_negative(*options.jitter, "jitter");
+    if (options.slack)
+      cold().slack = not_negative(*options.slack, "slack");
     executor = std::move(options.executor);
   }
 
@@ -60,7 +63,7 @@ public:
 
   static bool sets_nothing(const task_options& options) noexcept {
     return options.name.empty() && !options.executor && !options.owner && !options.timeout &&
-           !options.jitter && !options.missed_runs && !options.on_failure;
+           !options.jitter && !options.missed_runs && !options.on_failure && !options.slack;
   }
 
   [[nodiscard]] engine& get_engine() const noexcept { return *engine_; }
@@ -70,8 +73,16 @@ public:
   /// Zero for none, like `jitter`.
   [[nodiscard]] duration timeout() const noexcept { return cold_ ? cold_->timeout : duration{}; }
   [[nodiscard]] duration jitter() const noexcept { return cold_ ? cold_->jitter : duration{}; }
+  [[nodiscard]] std::optional<duration> slack() const noexcept {
+    return cold_ ? cold_->slack : std::nullopt;
+  }
 
   // The rest needs the lock.
+
+  /// Whether the tasks run on another context than the engine's.
+  [[nodiscard]] bool is_foreign() const noexcept {
+    return context && context != engine_->context();
+  }
 
   /// Decides where the tasks run. Returns false if that context has been shut down.
   bool resolve_executor(strand_maker make_strand) {
@@ -143,13 +154,9 @@ private:
     std::string name;
     duration timeout{};
     duration jitter{};
+    std::optional<duration> slack;
     options_ptr parent;
   };
-
-  // Whether the tasks run on another context than the engine's.
-  [[nodiscard]] bool is_foreign() const noexcept {
-    return context && context != engine_->context();
-  }
 
   cold_options& cold() {
     if (!cold_)

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 namespace takt::detail {
 
@@ -24,6 +25,7 @@ public:
   }
 
   list_of<scope_member> members;         ///< Its unfinished tasks. Needs the lock.
+  std::vector<timer_entry*> watchdogs;   ///< Armed or not. Needs the lock.
   std::atomic<std::uint32_t> closers{0}; ///< Calls of `run_while` that wait for it to empty.
 };
 

@@ -11,11 +11,9 @@
 
 namespace takt::detail {
 
-/// Needs the lock. Returns false to reject the task.
+/// Needs the lock. Returns false if the task's context has been shut down.
 inline bool accept(basic_task& task, const task_start& start) {
   engine& owner = task.get_engine();
-  if (owner.rejection_reason())
-    return false;
   owner.ensure_thread();
   if (!task.on_accept(start))
     return false;
@@ -50,7 +48,7 @@ inline task_ptr admit(basic_task* created, const task_start& start) {
   engine_lock lock = task->get_engine().lock();
   task->get_engine().add_ref_from_reserve();
   try {
-    if (accept(*task, start)) [[likely]]
+    if (!task->get_engine().rejection_reason() && accept(*task, start)) [[likely]]
       return task;
   } catch (...) {
     task->abandon(lock);
@@ -68,18 +66,31 @@ task_ptr start_plain_task(engine& owner, const task_start& start, F&& body) {
   return admit(type::create(owner, owner, std::forward<F>(body), {}), start);
 }
 
-/// Any other task. `scope` and `options` may be null.
+/// Null unless a task needs a strand.
+template <class F, class Recurrence = once>
+constexpr strand_maker strand_maker_for() noexcept {
+  if constexpr (Recurrence::is_series || is_coroutine<F>)
+    return &make_task_strand<asio::any_io_executor>;
+  else
+    return nullptr;
+}
+
+/// The scope's own options, if they will do. `scope` and `options` may be null.
+inline options_ptr options_for(engine& owner, scope_state* scope, task_options* options,
+                               bool needs_strand) {
+  if (scope && (!options || resolved_options::sets_nothing(*options)) &&
+      (!needs_strand || scope->is_on_strand))
+    return scope;
+  return new resolved_options(owner, options ? std::move(*options) : task_options{}, scope);
+}
+
+/// Any other task.
 template <class R, class F, recurrence_value Recurrence>
 task_ptr start_task(engine& owner, scope_state* scope, task_start start, F&& body,
                     task_options* options, Recurrence rule) {
   check_body(body);
-  if constexpr (Recurrence::is_series || is_coroutine<std::decay_t<F>>)
-    start.make_strand = &make_task_strand<asio::any_io_executor>;
-  options_ptr resolved = scope;
-  if (!scope || (options && !resolved_options::sets_nothing(*options)) ||
-      (start.make_strand && !scope->is_on_strand))
-    resolved = new resolved_options(owner, options ? std::move(*options) : task_options{}, scope);
-
+  start.make_strand = strand_maker_for<std::decay_t<F>, Recurrence>();
+  options_ptr resolved = options_for(owner, scope, options, start.make_strand != nullptr);
   using type = task_impl<extended_task, Recurrence, R, std::decay_t<F>>;
   task_ptr task = admit(
       type::create(owner, std::move(resolved), std::forward<F>(body), std::move(rule)), start);

@@ -58,7 +58,8 @@ inline bool reschedule(basic_task& task, duration delay) noexcept {
   if (next == action::refuse)
     return false;
   const time_point time = task.on_rescheduled(saturating_add(now, delay));
-  return (was_queued && next == action::enqueue && owner.postpone(task, time, delay)) ||
+  return (was_queued && next == action::enqueue &&
+          owner.postpone(task, time, task.slack_for(delay))) ||
          task.carry_out(next, time, now);
 }
 

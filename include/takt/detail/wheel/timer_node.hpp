@@ -5,9 +5,9 @@
 #include <takt/detail/support/time_math.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <ratio>
 
 namespace takt::detail {
 
@@ -17,16 +17,23 @@ public:
   [[nodiscard]] time_point deadline() const noexcept { return deadline_; }
 
   /// The deadline plus the slack: the node may be delayed until then, to share a wake-up.
-  [[nodiscard]] time_point latest_deadline() const noexcept { return deadline_ + slack_; }
+  [[nodiscard]] time_point latest_deadline() const noexcept {
+    return deadline_ + duration{std::int64_t{slack_ / 2} << (slack_ % 2 == 0 ? fine : coarse)};
+  }
 
-  /// Only for a node that is not in a wheel. The slack is rounded down.
+  /// Only for a node that is not in a wheel. The slack is rounded down, and to at most 34 s.
   void set_deadline(time_point deadline, duration slack = {}) noexcept {
     deadline_ = deadline;
-    const auto units = static_cast<std::uint64_t>(slack.count()) / slack_unit;
-    slack_ = coarse_duration{std::min<std::uint64_t>(units, coarse_duration::max().count())};
-    if (deadline_ > never - duration{coarse_duration::max()}) [[unlikely]]
-      slack_ = {};
+    std::int64_t code = 2 * (slack.count() >> fine);
+    if (code > 2 * most_units) [[unlikely]]
+      code = 2 * std::min(slack.count() >> coarse, most_units) + 1;
+    slack_ =
+        deadline < never - duration{most_units << coarse} ? static_cast<std::uint16_t>(code) : 0;
   }
+
+  /// For a node whose deadline is also read without the lock, and that has no slack.
+  [[nodiscard]] time_point load_deadline() noexcept { return std::atomic_ref{deadline_}.load(); }
+  void store_deadline(time_point deadline) noexcept { std::atomic_ref{deadline_}.store(deadline); }
 
   /// Makes a later `unlink` cheap.
   void prefetch_neighbours() const noexcept {
@@ -36,12 +43,12 @@ public:
 
 private:
   using node_traits = boost::intrusive::list_node_traits<void*>;
-  static constexpr std::intmax_t slack_unit = 1024;
-  using coarse_duration =
-      std::chrono::duration<std::uint16_t, std::ratio<slack_unit, std::nano::den>>;
+  static constexpr int fine = 10; // The units of slack, as powers of two: about 1 us and 1 ms.
+  static constexpr int coarse = 20;
+  static constexpr std::int64_t most_units = 0x7fff;
 
-  time_point deadline_{};
-  coarse_duration slack_{};
+  alignas(std::atomic_ref<time_point>::required_alignment) time_point deadline_{};
+  std::uint16_t slack_ = 0; // Twice the number of units, plus one if they are coarse.
 };
 
 inline void prefetch(const timer_node& node) noexcept {

@@ -131,6 +131,17 @@ public:
             std::min(early_cascade, straddles && last > all.earliest ? all.limit : last)};
   }
 
+  /// One of the earlier nodes, or null if there is none.
+  timer_node* any() noexcept {
+    if (!due_.empty())
+      return &due_.earliest_run().front();
+    if (const slot_id first = first_slot())
+      for (node_list& sublist : slots_[first])
+        if (!sublist.empty())
+          return &sublist.front();
+    return nullptr;
+  }
+
   bool empty() noexcept { return due_.empty() && !first_slot(); }
 
   /// Frees the memory that a burst took. Nodes unlink themselves, so the caller must say roughly

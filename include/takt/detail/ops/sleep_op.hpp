@@ -1,0 +1,167 @@
+#pragma once
+
+// The operation behind `async_sleep`, and behind `async_wait` on a `takt::timer`.
+
+#include <takt/detail/ops/timed_op.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace takt::detail {
+
+class sleep_op;
+
+/// The waits of one timer.
+struct timer_waits {
+  /// As in Asio, waits that a pass has found due can no longer be cancelled. Needs the lock.
+  void drop_expired(const engine& owner) noexcept;
+
+  list_of<sleep_op> ops; ///< Needs the lock. Only the timer's user touches the rest.
+  time_point expiry{};
+  std::uint32_t pass = 0; ///< The last one before the newest wait began.
+  bool may_have_any = false;
+  bool needs_post = false; ///< Whether any has been one that cannot complete in a pass.
+};
+
+/// Its second hook is for the list of a timer's waits, and then for `aborted_waits`.
+class sleep_op : public timed_op, public list_hook<sleep_op> {
+public:
+  explicit sleep_op(engine& owner) noexcept : timed_op(owner) {}
+
+  /// Takes the lock. `now` may be in the past, and `waits` may be null.
+  template <class Handler>
+  static void initiate(Handler&& handler, engine& owner, const asio::any_io_executor& fallback,
+                       time_point deadline, time_point now, timer_waits* waits) {
+    sleep_op& op = handler_operation<sleep_op, std::decay_t<Handler>>::create(
+        std::forward<Handler>(handler), fallback, owner);
+    op.start(deadline, now, waits);
+  }
+
+  [[nodiscard]] auto take_result() const noexcept { return std::tuple{error()}; }
+
+private:
+  friend class aborted_waits;
+
+  void start(time_point deadline, time_point now, timer_waits* waits) {
+    launch(op_kind::in_flight, [&] {
+      if (engine_->current_mode() == engine::mode::stopped)
+        return complete(wait_result::aborted);
+      if (waits) {
+        waits->drop_expired(*engine_);
+        waits->ops.push_back(*this);
+        waits->pass = engine_->last_pass().number;
+        waits->may_have_any = true;
+        waits->needs_post |= !may_complete_in_pass();
+      }
+      wait_until(deadline, now);
+    });
+  }
+
+  [[nodiscard]] bool is_aborted_by_stop() const noexcept final { return true; }
+
+  void withdraw() noexcept final;
+};
+
+struct initiate_sleep : initiation {
+  template <class Handler>
+  void operator()(Handler&& handler, duration delay) const {
+    const engine_ptr pinned = owner; // The handler may own this object.
+    const time_point now = pinned->clock().now();
+    sleep_op::initiate(std::forward<Handler>(handler), *pinned, pinned->executor(),
+                       saturating_add(now, delay), now, nullptr);
+  }
+};
+
+/// Completes the waits that timers have cancelled, many in one pass, so that they need no post
+/// each. Until then they stay in the wheel, while their neighbours there are loaded into the cache.
+/// Members need the lock.
+class aborted_waits final : public timer_entry {
+public:
+  explicit aborted_waits(engine& owner) noexcept : engine_(owner) {}
+
+  static aborted_waits& of(engine& owner) noexcept {
+    return static_cast<aborted_waits&>(*owner.aborted_waits);
+  }
+
+  /// Aborts up to `most` waits, oldest first, and returns their number.
+  std::size_t abort(timer_waits& waits, std::size_t most) noexcept {
+    mark_last();
+    waits.drop_expired(engine_);
+    std::size_t count = 0;
+    if (!waits.needs_post && !waits.ops.empty() && &waits.ops.front() == &waits.ops.back()) {
+      // The usual case does not touch the operation, so that its cache miss overlaps other work.
+      last_ = &waits.ops.front();
+      prefetch(last_, 0, sizeof(sleep_op));
+      list_algorithms::init_header(waits.ops.end().pointed_node());
+      count = 1;
+    }
+    for (; count < most && !waits.ops.empty(); ++count) {
+      if (sleep_op& op = waits.ops.front(); op.may_complete_in_pass())
+        mark(op);
+      else
+        op.complete(wait_result::aborted);
+    }
+    if (!is_linked() && (last_ || !ops_.empty()))
+      engine_.enqueue_soon(*this);
+    return count;
+  }
+
+  /// Finishes the latest `abort`. Until then, that operation's hook still points to its timer.
+  void mark_last() noexcept {
+    if (sleep_op* const op = std::exchange(last_, nullptr)) {
+      list_algorithms::init(op->list_hook<sleep_op>::this_ptr());
+      mark(*op);
+    }
+  }
+
+  void expire(poll_pass& pass) override {
+    mark_last();
+    if (ops_.empty())
+      return;
+    if (&ops_.front() != &ops_.back()) // So that another thread can go on if a handler blocks.
+      engine_.enqueue_soon(*this);
+    const user_code_region region{engine_, pass, true};
+    const sleep_op* const last = &ops_.back();
+    for (int left = batch_size; left > 0 && !ops_.empty();) {
+      sleep_op& op = ops_.front();
+      left = &op == last ? 0 : left - 1;
+      op.withdraw();
+      op.complete_in_pass(pass);
+    }
+    if (ops_.empty() && !last_)
+      unlink();
+  }
+
+private:
+  using list_algorithms = list_of<sleep_op>::node_algorithms;
+  static constexpr int batch_size = 256; // Between two readings of the clock.
+
+  void mark(sleep_op& op) noexcept {
+    op.result_ = wait_result::aborted;
+    op.is_waiting_ = false;
+    op.prefetch_neighbours();
+    op.list_hook<sleep_op>::unlink();
+    ops_.push_back(op);
+  }
+
+  engine& engine_;
+  list_of<sleep_op> ops_;
+  sleep_op* last_ = nullptr;
+};
+
+inline void timer_waits::drop_expired(const engine& owner) noexcept {
+  if (expiry <= owner.last_pass().time && pass != owner.last_pass().number)
+    ops.clear();
+}
+
+inline void sleep_op::withdraw() noexcept {
+  if (engine_->aborted_waits)
+    aborted_waits::of(*engine_).mark_last();
+  timed_op::withdraw();
+  list_hook<sleep_op>::unlink();
+}
+
+} // namespace takt::detail

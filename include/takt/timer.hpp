@@ -1,0 +1,175 @@
+#pragma once
+
+#include <takt/detail/ops/sleep_op.hpp>
+#include <takt/scheduler.hpp>
+
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/wait_traits.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <stdexcept>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+namespace takt {
+
+/// `asio::steady_timer` on a scheduler's timer wheel and clock, which may be virtual.
+///
+/// As in Asio, one timer must not be used by two threads at once. Its waits are like those of
+/// `async_sleep`: they are in flight for a drain, and `shutdown_now` aborts them.
+class timer {
+  using signature = void(boost::system::error_code);
+
+public:
+  using executor_type = boost::asio::any_io_executor;
+  using clock_type = std::chrono::steady_clock;
+  using duration = takt::duration;
+  using time_point = takt::time_point;
+  using traits_type = boost::asio::wait_traits<clock_type>;
+
+  /// A timer that has already expired. It may outlive the scheduler and its context.
+  explicit timer(scheduler& host) : engine_(&host.get_engine()) {
+    const auto lock = engine_->lock();
+    engine_->get_or_make<detail::aborted_waits>(engine_->aborted_waits);
+  }
+
+  /// Handlers with no executor of their own run on `executor`. Like any Asio I/O object, this timer
+  /// must be destroyed before that executor's context.
+  /// @throws std::invalid_argument if `executor` is empty.
+  timer(scheduler& host, executor_type executor) : timer(host) {
+    if (!executor)
+      throw std::invalid_argument("takt: executor is empty");
+    executor_ = std::make_shared<const executor_type>(std::move(executor));
+  }
+
+  timer(scheduler& host, time_span delay) : timer(host) { expires_after(delay); }
+  timer(scheduler& host, executor_type executor, time_span delay)
+      : timer(host, std::move(executor)) {
+    expires_after(delay);
+  }
+
+  timer(scheduler& host, time_point time) : timer(host) { expires_at(time); }
+  timer(scheduler& host, executor_type executor, time_point time)
+      : timer(host, std::move(executor)) {
+    expires_at(time);
+  }
+
+  /// Takes over the expiry and the waits of `other`, which is left as if newly made.
+  timer(timer&& other) noexcept : engine_(other.engine_) { *this = std::move(other); }
+
+  /// Cancels this timer's own waits first.
+  timer& operator=(timer&& other) noexcept {
+    if (this == &other)
+      return *this;
+    cancel();
+    engine_ = other.engine_;
+    executor_ = other.executor_;
+    set_at_ = std::exchange(other.set_at_, detail::never);
+    const auto lock = engine_->lock();
+    waits_ = std::exchange(other.waits_, {});
+    return *this;
+  }
+
+  /// Cancels its waits.
+  ~timer() { cancel(); }
+
+  /// Its own executor, or else the scheduler's.
+  [[nodiscard]] executor_type get_executor() const noexcept {
+    return executor_ ? *executor_ : detail::initiation{engine_}.get_executor();
+  }
+
+  [[nodiscard]] time_point expiry() const noexcept { return waits_.expiry; }
+
+  /// These two cancel the waits as `cancel` does, and return their number. `time` is by the
+  /// scheduler's clock. A `delay` that is too long for the clock means never.
+  std::size_t expires_at(time_point time) noexcept {
+    const std::size_t count = cancel();
+    waits_.expiry = time;
+    set_at_ = detail::never;
+    return count;
+  }
+
+  std::size_t expires_after(time_span delay) {
+    const duration wait = delay.get("delay");
+    detail::prefetch(this, 0,
+                     sizeof *this); // The clock read would keep its misses from overlapping.
+    const time_point now = engine_->clock().now();
+    const std::size_t count = expires_at(detail::saturating_add(now, wait));
+    set_at_ = now;
+    return count;
+  }
+
+  /// Completes every wait with `operation_aborted`, and returns their number. As in Asio, a wait
+  /// that the scheduler has already found expired is not counted, and still succeeds.
+  std::size_t cancel() noexcept {
+    return std::exchange(waits_.may_have_any, false)
+               ? abort(std::numeric_limits<std::size_t>::max())
+               : 0;
+  }
+
+  /// Likewise for the oldest wait.
+  std::size_t cancel_one() noexcept { return waits_.may_have_any ? abort(1) : 0; }
+
+  /// Blocks until the expiry. Under virtual time it moves the clock there instead, as `spend` does.
+  void wait() {
+    if (engine_->clock().is_simulated())
+      engine_->clock().simulated->time->move_to(waits_.expiry);
+    else
+      std::this_thread::sleep_until(waits_.expiry);
+  }
+
+  void wait(boost::system::error_code& error) {
+    wait();
+    error = {};
+  }
+
+  /// Completes with `void(error_code)` at the expiry, or with `operation_aborted`. Every type of
+  /// per-operation cancellation is supported.
+  template <boost::asio::completion_token_for<signature> Token =
+                boost::asio::default_completion_token_t<executor_type>>
+  auto async_wait(Token&& token = {}) {
+    return boost::asio::async_initiate<Token, signature>(initiate_wait{this}, token);
+  }
+
+private:
+  struct initiate_wait {
+    using executor_type = timer::executor_type;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return self->get_executor(); }
+
+    template <class Handler>
+    void operator()(Handler&& handler) const {
+      if constexpr (!detail::has_associated_executor<std::decay_t<Handler>>)
+        if (self->executor_)
+          return self->start(
+              boost::asio::bind_executor(*self->executor_, std::forward<Handler>(handler)));
+      self->start(std::forward<Handler>(handler));
+    }
+
+    timer* self;
+  };
+
+  // The handler may own this timer, and may have run on another thread by the time this returns.
+  template <class Handler>
+  void start(Handler&& handler) {
+    detail::sleep_op::initiate(
+        std::forward<Handler>(handler), *engine_, executor_ ? *executor_ : engine_->executor(),
+        waits_.expiry, set_at_ != detail::never ? set_at_ : engine_->clock().now(), &waits_);
+  }
+
+  std::size_t abort(std::size_t most) noexcept {
+    const auto lock = engine_->lock();
+    return detail::aborted_waits::of(*engine_).abort(waits_, most);
+  }
+
+  detail::engine_ptr engine_;
+  std::shared_ptr<const executor_type> executor_;
+  time_point set_at_ = detail::never; // By `expires_after`, so that a wait need not read the clock.
+  detail::timer_waits waits_;
+};
+
+} // namespace takt
