@@ -7,6 +7,7 @@
 
 #include <takt/scheduler.hpp>
 #include <takt/scope.hpp>
+#include <takt/watchdog.hpp>
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/read_until.hpp>
@@ -54,12 +55,12 @@ asio::awaitable<void> send_lines(takt::scheduler& s, Socket& socket, outbox& lin
 }
 
 template <class Socket>
-asio::awaitable<void> read_lines(Socket& socket, chat_room& room, takt::task<> idle,
+asio::awaitable<void> read_lines(Socket& socket, chat_room& room, takt::watchdog& idle,
                                  chat_limits limits) {
   for (std::string input;;) {
+    idle.restart(limits.idle);
     const std::size_t size = co_await asio::async_read_until(
         socket, asio::dynamic_buffer(input, limits.line_size), '\n', asio::use_awaitable);
-    idle.reschedule(limits.idle);
     std::string line = input.substr(0, size);
     input.erase(0, size);
     // No client gets to control another's terminal, or to pass for the server.
@@ -78,7 +79,7 @@ asio::awaitable<void> chat(takt::scheduler& s, chat_room& room, Socket socket, c
   // All three are done by the time `run_while` is, so they can use this function's variables.
   const auto strand = co_await asio::this_coro::executor;
   takt::scope tasks{s, {.executor = strand}};
-  const auto idle = tasks.schedule(limits.idle, [&] { socket.close(); });
+  takt::watchdog idle{tasks, [&] { socket.close(); }};
   tasks.schedule_with_fixed_delay(limits.heartbeat, limits.heartbeat,
                                   [&] { lines->offer("* ping"); });
   tasks.submit([&] { return ignoring(ends_chat, send_lines(s, socket, *lines, limits.write)); });

@@ -5,6 +5,7 @@
 
 #include <takt/scheduler.hpp>
 #include <takt/scope.hpp>
+#include <takt/watchdog.hpp>
 
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/write.hpp>
@@ -16,13 +17,13 @@
 namespace example {
 
 /// Sends back what it reads, and puts off `idle` each time.
-inline asio::awaitable<void> echo(tcp::socket& socket, takt::task<> idle,
+inline asio::awaitable<void> echo(tcp::socket& socket, takt::watchdog& idle,
                                   takt::duration idle_limit) {
   std::array<char, 4096> data{};
   for (;;) {
+    idle.restart(idle_limit);
     const std::size_t size =
         co_await socket.async_read_some(asio::buffer(data), asio::use_awaitable);
-    idle.reschedule(idle_limit);
     co_await asio::async_write(socket, asio::buffer(data, size), asio::use_awaitable);
   }
 }
@@ -33,7 +34,7 @@ inline asio::awaitable<void> echo_until_idle(takt::scheduler& s, tcp::socket soc
   // The timeout shares this coroutine's strand, and is done before the socket is destroyed.
   const auto strand = co_await asio::this_coro::executor;
   takt::scope tasks{s, {.executor = strand}};
-  const auto idle = tasks.schedule(idle_limit, [&socket] { socket.close(); });
+  takt::watchdog idle{tasks, [&socket] { socket.close(); }};
   co_await tasks.run_while(ignoring(is_disconnect, echo(socket, idle, idle_limit)));
 }
 

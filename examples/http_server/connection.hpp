@@ -6,6 +6,7 @@
 #include "settings.hpp"
 
 #include <takt/scheduler.hpp>
+#include <takt/watchdog.hpp>
 
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
@@ -32,7 +33,7 @@ struct connection {
   const http_settings& settings;
   std::stop_token draining;
   tls_stream& stream;
-  takt::task<> deadline; ///< Closes the socket. Each phase of the connection moves it.
+  takt::watchdog& deadline; ///< Closes the socket. Each phase of the connection moves it.
 };
 
 inline bool is_http_error(const error_code& code) {

@@ -6,8 +6,6 @@
 #include "routes.hpp"
 #include "websocket_session.hpp"
 
-#include <takt/scope.hpp>
-
 #include <boost/asio/as_tuple.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -25,17 +23,18 @@ inline asio::awaitable<bool> request_begins(const connection& client, beast::fla
   if (input.size() > 0)
     co_return true;
   const http_limits& limits = client.settings.limits;
-  client.deadline.reschedule(limits.idle + limits.request); // Only in case `idle` has no effect.
+  client.deadline.restart(limits.idle + limits.request); // Only in case `idle` has no effect.
 
   // Cancelling the read, unlike closing the socket, leaves the stream able to say goodbye.
-  // The task is no coroutine and shares this strand, so the scope's destructor is enough.
+  // The callback is no coroutine and shares this strand, so the destructor is enough to end it.
   const auto strand = co_await asio::this_coro::executor;
-  takt::scope tasks{client.scheduler, {.executor = strand}};
-  const auto idle = tasks.schedule(limits.idle, [&client] {
+  const auto cancel_read = [&client] {
     error_code already_closed;
     std::ignore = client.stream.next_layer().cancel(already_closed);
-  });
-  const std::stop_callback on_drain{client.draining, [&idle] { idle.run_now(); }};
+  };
+  takt::watchdog idle{client.scheduler, cancel_read, {.executor = strand}};
+  idle.restart(limits.idle);
+  const std::stop_callback on_drain{client.draining, [&idle] { idle.restart(0s); }};
 
   const auto [error, size] = co_await client.stream.async_read_some(
       input.prepare(4096), asio::as_tuple(asio::use_awaitable));
@@ -47,7 +46,7 @@ inline asio::awaitable<bool> request_begins(const connection& client, beast::fla
 
 /// Reads one request and answers it. Returns whether another may follow.
 inline asio::awaitable<bool> serve_request(const connection& client, beast::flat_buffer& input) {
-  client.deadline.reschedule(client.settings.limits.request);
+  client.deadline.restart(client.settings.limits.request);
   http::request_parser<http::string_body> parser;
   parser.body_limit(client.settings.limits.body_size);
   const auto [error, size] =
@@ -77,7 +76,7 @@ inline asio::awaitable<bool> serve_request(const connection& client, beast::flat
 
 /// Sends TLS's close_notify. An idle client reads nothing, so this does not wait for the answer.
 inline asio::awaitable<void> say_goodbye(const connection& client) {
-  client.deadline.reschedule(client.settings.limits.close);
+  client.deadline.restart(client.settings.limits.close);
   SSL_set_shutdown(client.stream.native_handle(), SSL_RECEIVED_SHUTDOWN);
   co_await client.stream.async_shutdown(asio::use_awaitable);
 }

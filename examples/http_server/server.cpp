@@ -31,8 +31,7 @@ struct http_server::state {
 
     const auto strand = co_await asio::this_coro::executor;
     takt::scope tasks{scheduler, {.executor = strand}};
-    const auto deadline =
-        tasks.schedule(settings.limits.request, [&stream] { stream.next_layer().close(); });
+    takt::watchdog deadline{tasks, [&stream] { stream.next_layer().close(); }};
     const connection client{scheduler, settings, draining.get_token(), stream, deadline};
     co_await tasks.run_while(close_on_cancel(stream.next_layer(), serve_http(client)));
   }

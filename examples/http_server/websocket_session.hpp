@@ -19,7 +19,7 @@ using websocket_stream = websocket::stream<tls_stream&, false>; // Without compr
 inline asio::awaitable<void> echo_messages(const connection& client, websocket_stream& peer) {
   const auto heard = [&client](auto...) {
     if (!client.draining.stop_requested()) // Then the limit of the closing handshake holds.
-      client.deadline.reschedule(client.settings.limits.dead_peer);
+      client.deadline.restart(client.settings.limits.dead_peer);
   };
   peer.control_callback(heard);
   for (beast::flat_buffer message;; message.clear()) {
@@ -44,7 +44,7 @@ inline asio::awaitable<void> serve_websocket(const connection& client, const req
   });
   // Never due by itself: a drain, which may begin on any thread, brings it forward.
   const auto goodbye = tasks.schedule(takt::duration::max(), [&] {
-    client.deadline.reschedule(limits.close);
+    client.deadline.restart(limits.close);
     return ignoring(is_client_error,
                     peer.async_close(websocket::close_code::going_away, asio::use_awaitable));
   });

@@ -112,7 +112,8 @@ private:
       break;
     case 4:
       if (signals_.size() > moved_waits_)
-        signals_[moved_waits_ + random_.below(signals_.size() - moved_waits_)].emit(asio::cancellation_type::terminal);
+        signals_[moved_waits_ + random_.below(signals_.size() - moved_waits_)].emit(
+            asio::cancellation_type::terminal);
       break;
     case 5: // In Asio, a wait cannot be cancelled through its slot once its timer has moved.
       moved_waits_ = signals_.size();
