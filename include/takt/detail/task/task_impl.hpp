@@ -56,8 +56,8 @@ private:
   template <class Setup, class G>
   task_impl(Setup&& setup, task_allocator::block block, G&& body, Recurrence&& rule)
       : Base(std::forward<Setup>(setup),
-             (is_trivial ? task_status::trivial : 0U) |
-                 (block.is_in_slab ? task_status::in_slab : 0U),
+             (is_trivial ? unsigned{task_status::trivial} : 0U) |
+                 (block.is_in_slab ? unsigned{task_status::in_slab} : 0U),
              Recurrence::is_series),
         runner_(*this),
         user_(std::forward<G>(body), std::move(rule)) {}

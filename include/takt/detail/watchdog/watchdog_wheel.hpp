@@ -57,23 +57,23 @@ public:
   }
 
   /// Needs no lock.
-  [[nodiscard]] bool is_witness(const watchdog_node& node) const noexcept {
-    return witness_.load() == &node;
+  [[nodiscard]] bool is_witness(const watchdog_node& item) const noexcept {
+    return witness_.load() == &item;
   }
 
   /// Puts a node that has no run where `wanted` says, or at `at_latest`.
-  void relink(watchdog_node& node, time_point now, time_point at_latest = never) noexcept {
-    link(node, now, at_latest);
+  void relink(watchdog_node& item, time_point now, time_point at_latest = never) noexcept {
+    link(item, now, at_latest);
     find_witness();
   }
 
   /// Stops a node at once. During a broadcast, nothing else may end, so the next pass sees to that.
-  void stop(watchdog_node& node, bool is_in_broadcast) noexcept {
-    node.store_deadline(never);
-    node.wanted = watchdog_node::stopped;
-    if (!node.has_run)
-      node.unlink();
-    if (!is_witness(node))
+  void stop(watchdog_node& item, bool is_in_broadcast) noexcept {
+    item.store_deadline(never);
+    item.wanted = watchdog_node::stopped;
+    if (!item.has_run)
+      item.unlink();
+    if (!is_witness(item))
       return;
     witness_ = nullptr;
     find_witness(is_in_broadcast ? 0 : batch_size);
@@ -112,24 +112,24 @@ private:
   static constexpr int batch_size = 256;
 
   // Unlinks a node that is stopped. The caller must then `find_witness`.
-  void link(watchdog_node& node, time_point now, time_point at_latest = never) noexcept {
-    BOOST_ASSERT(!node.has_run);
-    node.unlink();
-    node.store_deadline(never);
-    const packed_deadline first = node.wanted;
+  void link(watchdog_node& item, time_point now, time_point at_latest = never) noexcept {
+    BOOST_ASSERT(!item.has_run);
+    item.unlink();
+    item.store_deadline(never);
+    const packed_deadline first = item.wanted;
     if (first == watchdog_node::stopped) {
-      if (is_witness(node))
+      if (is_witness(item))
         witness_ = nullptr;
       return;
     }
     for (time_point time = std::min(unpack(first, now), at_latest);
-         round_up(node, time, now) < node.deadline(); time = unpack(node.wanted, now))
-      node.store_deadline(round_up(node, time, now));
+         round_up(item, time, now) < item.deadline(); time = unpack(item.wanted, now))
+      item.store_deadline(round_up(item, time, now));
     if (!std::exchange(is_work_, true)) {
       engine_.work_started();
       engine_.counts.began(op_kind::in_flight);
     }
-    wake_by(wheel_.insert(node, now), now);
+    wake_by(wheel_.insert(item, now), now);
   }
 
   time_point unpack(packed_deadline wanted, time_point now) noexcept {
@@ -139,45 +139,45 @@ private:
   }
 
   // To a grid, so that deadlines which are close share a wake-up.
-  static time_point round_up(const watchdog_node& node, time_point time, time_point now) noexcept {
-    const auto most = static_cast<std::uint64_t>(node.tolerance(time_until(time, now)).count() / 8);
+  static time_point round_up(const watchdog_node& item, time_point time, time_point now) noexcept {
+    const auto most = static_cast<std::uint64_t>(item.tolerance(time_until(time, now)).count() / 8);
     const auto mask = static_cast<duration::rep>(std::bit_floor(most | 1) - 1);
     return time <= now ? time : time_point{duration{time.time_since_epoch().count() | mask}};
   }
 
-  void visit(watchdog_node& node, poll_pass& pass) noexcept {
-    packed_deadline wanted = node.wanted;
+  void visit(watchdog_node& item, poll_pass& pass) noexcept {
+    packed_deadline wanted = item.wanted;
     const time_point time = unpack(wanted, pass.now);
-    if (time > pass.now || !node.wanted.compare_exchange_strong(wanted, watchdog_node::expired))
-      return link(node, pass.now);
-    node.store_deadline(std::max(time, node.deadline()));
-    if (is_witness(node))
+    if (time > pass.now || !item.wanted.compare_exchange_strong(wanted, watchdog_node::expired))
+      return link(item, pass.now);
+    item.store_deadline(std::max(time, item.deadline()));
+    if (is_witness(item))
       witness_ = nullptr;
-    running_.push_back(node);
-    node.expire(pass);
+    running_.push_back(item);
+    item.expire(pass);
   }
 
   void find_witness(int budget = batch_size) noexcept {
     for (; is_work_ && !witness_.load(); --budget) {
       if (budget == 0)
         return engine_.enqueue_soon(*this);
-      auto* const node = static_cast<watchdog_node*>(wheel_.any());
-      if (!node)
+      auto* const item = static_cast<watchdog_node*>(wheel_.any());
+      if (!item)
         return finish_work();
-      witness_ = node;
-      if (node->wanted == watchdog_node::stopped) {
+      witness_ = item;
+      if (item->wanted == watchdog_node::stopped) {
         witness_ = nullptr;
-        link(*node, engine_.clock().now());
+        link(*item, engine_.clock().now());
       }
     }
   }
 
   void stop_all() noexcept {
     broadcast event{broadcast_kind::cancel, {}};
-    for (timer_node& node : running_)
-      static_cast<watchdog_node&>(node).on_broadcast(event);
-    while (timer_node* const node = wheel_.any())
-      static_cast<watchdog_node*>(node)->on_broadcast(event);
+    for (timer_node& item : running_)
+      static_cast<watchdog_node&>(item).on_broadcast(event);
+    while (timer_node* const item = wheel_.any())
+      static_cast<watchdog_node*>(item)->on_broadcast(event);
     find_witness();
   }
 
