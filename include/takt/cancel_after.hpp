@@ -19,8 +19,8 @@ class cancel_after_token {
   friend class boost::asio::async_result;
 
   template <class Inner>
-  cancel_after_token(detail::engine_ptr owner, duration limit, Inner&& inner)
-      : engine(std::move(owner)), timeout(limit), token(std::forward<Inner>(inner)) {}
+  cancel_after_token(detail::engine_ptr eng, duration limit, Inner&& inner)
+      : engine(std::move(eng)), timeout(limit), token(std::forward<Inner>(inner)) {}
 
   detail::engine_ptr engine;
   duration timeout;

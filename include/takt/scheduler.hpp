@@ -112,10 +112,11 @@ public:
   /// Whether it is shut down and every task is done.
   [[nodiscard]] bool is_terminated() const noexcept {
     const auto lock = engine_->lock();
-    return engine_->is_terminated();
+    return engine_->has_terminated() || engine_->is_terminated();
   }
 
-  /// Blocks for at most `timeout` of real time. Returns `is_terminated()`.
+  /// Blocks for at most `timeout` of real time, until it is shut down and nothing is running or
+  /// waiting to run. Returns whether that is so.
   /// @throws boost::system::system_error `resource_deadlock_would_occur` from a task.
   bool await_termination(time_span timeout) const { // NOLINT(modernize-use-nodiscard)
     const time_point end = detail::real_deadline(timeout);
@@ -157,7 +158,8 @@ public:
 
 private:
   friend class scope;
-  friend class timer;
+  template <class>
+  friend class basic_timer;
   friend class watchdog;
   friend scheduling_interface;
 

@@ -80,7 +80,8 @@ public:
   // NOLINTBEGIN(modernize-use-nodiscard): these are mostly called for their effect
 
   /// Returns true if this very call ended a waiting or paused task, or a series. No new run begins
-  /// after that. A run in progress is asked to stop, and a running one-shot keeps its own outcome.
+  /// after that. A run in progress, even one about to enter its body, is asked to stop but not
+  /// waited for. A running one-shot keeps its own outcome.
   bool cancel() const noexcept { return task_ && detail::cancel(*task_); }
 
   /// Makes the next run due `delay` from now. False for a done task or a running one-shot.
@@ -110,9 +111,9 @@ public:
 
   /// Where the task runs: for a series or a coroutine, its strand. Null once that context is gone.
   [[nodiscard]] executor_type get_executor() const {
-    detail::engine& owner = impl().get_engine();
-    const auto lock = owner.lock();
-    owner.expose_executor();
+    detail::engine& eng = impl().get_engine();
+    const auto lock = eng.lock();
+    eng.expose_executor();
     return task_->executor();
   }
 

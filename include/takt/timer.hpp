@@ -7,6 +7,7 @@
 #include <boost/asio/wait_traits.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <limits>
 #include <memory>
@@ -21,18 +22,30 @@ namespace takt {
 ///
 /// As in Asio, one timer must not be used by two threads at once. Its waits are like those of
 /// `async_sleep`: they are in flight for a drain, and `shutdown_now` aborts them.
-class timer {
+///
+/// `Executor` is `any_io_executor`, to which `as_default_on` may add a default completion token.
+template <class Executor>
+class basic_timer {
+  static_assert(
+      std::is_constructible_v<Executor, boost::asio::any_io_executor>,
+      "takt: a timer's executor type is any_io_executor; pass a strand to its constructor");
+  using any_executor = boost::asio::any_io_executor;
   using signature = void(boost::system::error_code);
 
 public:
-  using executor_type = boost::asio::any_io_executor;
+  using executor_type = Executor;
   using clock_type = std::chrono::steady_clock;
   using duration = takt::duration;
   using time_point = takt::time_point;
   using traits_type = boost::asio::wait_traits<clock_type>;
 
+  template <class Other>
+  struct rebind_executor {
+    using other = basic_timer<Other>;
+  };
+
   /// A timer that has already expired. It may outlive the scheduler and its context.
-  explicit timer(scheduler& host) : engine_(&host.get_engine()) {
+  explicit basic_timer(scheduler& host) : engine_(&host.get_engine()) {
     const auto lock = engine_->lock();
     engine_->get_or_make<detail::aborted_waits>(engine_->aborted_waits);
   }
@@ -40,46 +53,52 @@ public:
   /// Handlers with no executor of their own run on `executor`. Like any Asio I/O object, this timer
   /// must be destroyed before that executor's context.
   /// @throws std::invalid_argument if `executor` is empty.
-  timer(scheduler& host, executor_type executor) : timer(host) {
+  basic_timer(scheduler& host, any_executor executor) : basic_timer(host) {
     if (!executor)
       throw std::invalid_argument("takt: executor is empty");
-    executor_ = std::make_shared<const executor_type>(std::move(executor));
+    executor_ = std::make_shared<const any_executor>(std::move(executor));
   }
 
-  timer(scheduler& host, time_span delay) : timer(host) { expires_after(delay); }
-  timer(scheduler& host, executor_type executor, time_span delay)
-      : timer(host, std::move(executor)) {
+  /// Likewise on a context's executor. An expiry may follow.
+  template <class Context, class... Expiry>
+    requires std::derived_from<Context, boost::asio::execution_context>
+  basic_timer(scheduler& host, Context& context, Expiry... expiry)
+      : basic_timer(host, any_executor{context.get_executor()}, expiry...) {}
+
+  basic_timer(scheduler& host, time_span delay) : basic_timer(host) { expires_after(delay); }
+  basic_timer(scheduler& host, any_executor executor, time_span delay)
+      : basic_timer(host, std::move(executor)) {
     expires_after(delay);
   }
 
-  timer(scheduler& host, time_point time) : timer(host) { expires_at(time); }
-  timer(scheduler& host, executor_type executor, time_point time)
-      : timer(host, std::move(executor)) {
+  basic_timer(scheduler& host, time_point time) : basic_timer(host) { expires_at(time); }
+  basic_timer(scheduler& host, any_executor executor, time_point time)
+      : basic_timer(host, std::move(executor)) {
     expires_at(time);
   }
 
   /// Takes over the expiry and the waits of `other`, which is left as if newly made.
-  timer(timer&& other) noexcept : engine_(other.engine_) { *this = std::move(other); }
+  basic_timer(basic_timer&& other) noexcept { take_over(other); }
+  template <class Other>
+  basic_timer(basic_timer<Other>&& other) noexcept {
+    take_over(other);
+  }
 
   /// Cancels this timer's own waits first.
-  timer& operator=(timer&& other) noexcept {
-    if (this == &other)
-      return *this;
-    cancel();
-    engine_ = other.engine_;
-    executor_ = other.executor_;
-    set_at_ = std::exchange(other.set_at_, detail::never);
-    const auto lock = engine_->lock();
-    waits_ = std::exchange(other.waits_, {});
+  basic_timer& operator=(basic_timer&& other) noexcept {
+    if (this != &other) {
+      cancel();
+      take_over(other);
+    }
     return *this;
   }
 
   /// Cancels its waits.
-  ~timer() { cancel(); }
+  ~basic_timer() { cancel(); }
 
   /// Its own executor, or else the scheduler's.
   [[nodiscard]] executor_type get_executor() const noexcept {
-    return executor_ ? *executor_ : detail::initiation{engine_}.get_executor();
+    return executor_type(executor_ ? *executor_ : detail::initiation{engine_}.get_executor());
   }
 
   [[nodiscard]] time_point expiry() const noexcept { return waits_.expiry; }
@@ -89,6 +108,7 @@ public:
   std::size_t expires_at(time_point time) noexcept {
     const std::size_t count = cancel();
     waits_.expiry = time;
+    waits_.yields = false;
     set_at_ = detail::never;
     return count;
   }
@@ -99,7 +119,10 @@ public:
                      sizeof *this); // The clock read would keep its misses from overlapping.
     const time_point now = engine_->clock().now();
     const std::size_t count = expires_at(detail::saturating_add(now, wait));
-    set_at_ = now;
+    waits_.yields = wait <= duration{};
+    if (!engine_->clock()
+             .is_simulated()) // Simulated time has no timer to make up for an old reading.
+      set_at_ = now;
     return count;
   }
 
@@ -136,8 +159,20 @@ public:
   }
 
 private:
+  template <class>
+  friend class basic_timer;
+
+  template <class Other>
+  void take_over(basic_timer<Other>& other) noexcept {
+    engine_ = other.engine_;
+    executor_ = other.executor_;
+    set_at_ = std::exchange(other.set_at_, detail::never);
+    const auto lock = engine_->lock();
+    waits_ = std::exchange(other.waits_, {});
+  }
+
   struct initiate_wait {
-    using executor_type = timer::executor_type;
+    using executor_type = basic_timer::executor_type;
 
     [[nodiscard]] executor_type get_executor() const noexcept { return self->get_executor(); }
 
@@ -150,7 +185,7 @@ private:
       self->start(std::forward<Handler>(handler));
     }
 
-    timer* self;
+    basic_timer* self;
   };
 
   // The handler may own this timer, and may have run on another thread by the time this returns.
@@ -167,9 +202,11 @@ private:
   }
 
   detail::engine_ptr engine_;
-  std::shared_ptr<const executor_type> executor_;
+  std::shared_ptr<const any_executor> executor_;
   time_point set_at_ = detail::never; // By `expires_after`, so that a wait need not read the clock.
   detail::timer_waits waits_;
 };
+
+using timer = basic_timer<boost::asio::any_io_executor>;
 
 } // namespace takt

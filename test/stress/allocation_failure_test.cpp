@@ -8,6 +8,7 @@
 #include <boost/asio/strand.hpp>
 
 #include <array>
+#include <deque>
 #include <new>
 #include <optional>
 
@@ -320,16 +321,19 @@ BOOST_AUTO_TEST_CASE(a_watchdog_that_was_made_fires_whatever_fails) {
 
 BOOST_AUTO_TEST_CASE(restart_and_stop_allocate_nothing) {
   rig r;
-  takt::watchdog first{r.s, r.work()};
-  takt::watchdog second{r.group, r.work()};
+  std::deque<takt::watchdog> dogs; // Enough to crowd a slot of the wheel.
+  for (int pair = 0; pair < 1000; ++pair) {
+    dogs.emplace_back(r.s, r.work());
+    dogs.emplace_back(r.group, r.work());
+  }
   rng random{1};
   heap::fail_after(0, 1);
   for (int call = 0; call < 100'000; ++call) {
-    takt::watchdog& dog = random.one_in(2) ? first : second;
+    takt::watchdog& dog = dogs[random.below(call < 1000 ? 2 : dogs.size())];
     if (random.one_in(call < 1000 ? 2 : 1000))
       dog.stop();
     else
-      dog.restart(1min + 1s * random.below(100));
+      dog.restart(1min + 1s * random.below(3));
   }
   BOOST_TEST(!heap::recover());
 }

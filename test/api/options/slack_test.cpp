@@ -31,6 +31,19 @@ BOOST_AUTO_TEST_CASE(it_shortens_the_hold_too) {
   BOOST_TEST(s.schedule(1ms, nothing(), {.slack = 0s}).wait_for(15s));
 }
 
+BOOST_AUTO_TEST_CASE(a_pools_destructor_does_not_hold_a_due_task_for_a_later_wake_up) {
+  const auto began = std::chrono::steady_clock::now();
+  takt::task<> held;
+  {
+    takt::scheduler s{takt::threads::single()};
+    s.schedule(20s, nothing(), {.slack = 30s});
+    held = s.schedule(1ms, nothing(), {.slack = 30s});
+    BOOST_TEST(!held.wait_for(20ms));
+  }
+  BOOST_TEST(held.state() == task_state::completed);
+  BOOST_TEST((std::chrono::steady_clock::now() - began < 15s));
+}
+
 BOOST_FIXTURE_TEST_CASE(virtual_time_is_exact_whatever_the_slack, fixture) {
   scheduler.schedule(1s, noting(), {.slack = 10s});
   scheduler.schedule_at_fixed_rate(2s, 2s, noting(), {.slack = 10s});

@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_CASE(each_constructor_sets_the_expiry) {
                   takt::timer{scheduler, 1.5s},
                   takt::timer{scheduler, time.now() + 2s},
                   takt::timer{scheduler, strand},
-                  takt::timer{scheduler, strand, 4s},
+                  takt::timer{scheduler, io, 4s},
                   takt::timer{scheduler, strand, time.now() + 5s}};
   for (takt::timer& timer : made)
     timer.async_wait(handler{[this](error_code) { note_start(); }});
@@ -69,6 +69,42 @@ BOOST_AUTO_TEST_CASE(a_coroutine_can_await_it_under_a_timeout) {
   time.advance(1h);
   BOOST_TEST(timeline() == "1");
   check_once(done, aborted, 3s);
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_on_an_expired_timer_needs_no_advance) {
+  takt::timer timer{scheduler, 1s};
+  time.advance(2s);
+  completion done;
+  timer.async_wait(into(done));
+  io.poll();
+  check_once(done, success, 2s);
+}
+
+BOOST_AUTO_TEST_CASE(it_can_be_given_a_default_token) {
+  scheduler.submit(coroutine{[this](run_context&) -> asio::awaitable<void> {
+    auto timer = asio::use_awaitable_t<>::as_default_on(takt::timer{scheduler, 1s});
+    co_await timer.async_wait();
+    note_start();
+  }});
+  time.advance(1min);
+  BOOST_TEST(timeline() == "1");
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_of_no_time_lets_other_handlers_run) {
+  takt::timer timer{scheduler};
+  int waits = 0;
+  int waits_before_post = 0;
+  const handler again = [&](error_code) {
+    if (++waits == 1)
+      asio::post(io, [&] { waits_before_post = waits; });
+    timer.expires_after(0s);
+    if (waits < 100)
+      timer.async_wait(again);
+  };
+  timer.async_wait(again);
+  poll();
+  BOOST_TEST(waits == 100);
+  BOOST_TEST(waits_before_post == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_blocking_wait_spends_virtual_time) {

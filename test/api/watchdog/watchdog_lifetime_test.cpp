@@ -117,6 +117,42 @@ BOOST_AUTO_TEST_CASE(it_and_its_scope_scheduler_and_contexts_can_go_in_any_order
   } while (std::next_permutation(order.begin(), order.end()));
 }
 
+BOOST_AUTO_TEST_CASE(a_capture_that_cancels_a_scope_during_shutdown_leaves_none_armed) {
+  takt::scope tasks{scheduler};
+  takt::watchdog first{tasks, nothing()};
+  takt::watchdog second{scheduler, nothing()};
+  scheduler.schedule(1ms, holding(on_destruction([&] { tasks.cancel(); })));
+  first.restart(1h);
+  second.restart(2h);
+  scheduler.shutdown_now();
+  BOOST_TEST(!second.is_armed());
+}
+
+BOOST_AUTO_TEST_CASE(one_that_is_made_after_its_context_has_gone_cannot_be_armed) {
+  auto gone = std::make_unique<asio::io_context>();
+  takt::scheduler orphan{gone->get_executor()};
+  takt::scope tasks{scheduler, {.executor = gone->get_executor()}};
+  gone.reset();
+  takt::watchdog named{tasks, nothing(), {.name = "named"}};
+  named.restart(1s);
+  BOOST_TEST(!named.is_armed());
+  takt::watchdog needs_strand{orphan, sleeping(1s)};
+  needs_strand.restart(1s);
+  BOOST_TEST(!needs_strand.is_armed());
+}
+
+BOOST_AUTO_TEST_CASE(await_termination_waits_for_a_call_that_began_after_shutdown) {
+  gate call;
+  takt::scheduler pool{takt::threads::single()};
+  takt::watchdog dog{pool, call.blocker()};
+  pool.shutdown();
+  dog.restart(0s);
+  BOOST_REQUIRE(call.arrived.reaches(1));
+  BOOST_TEST(!pool.await_termination(1ms));
+  call.open();
+  BOOST_TEST(pool.await_termination(patience));
+}
+
 BOOST_AUTO_TEST_CASE(run_goes_on_exactly_while_one_is_armed) {
   takt::scheduler real{io.get_executor()};
   const auto has_work = [this] {

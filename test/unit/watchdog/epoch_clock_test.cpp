@@ -20,7 +20,7 @@ struct rig {
   static time_point now() { return std::chrono::steady_clock::now(); }
 
   static bool is_exact(const epoch_clock::estimate& made) {
-    return made.packed == epoch_clock::exact(made.earliest).packed;
+    return epoch_clock::is_time(made.packed);
   }
 
   void open_an_epoch(duration timeout) {
@@ -63,11 +63,32 @@ BOOST_FIXTURE_TEST_CASE(a_deadline_lies_between_the_call_and_the_end_of_its_epoc
     const time_point deadline = clock->unpack(each.made.packed, end);
     BOOST_REQUIRE(deadline >= each.before + each.timeout);
     BOOST_REQUIRE(deadline >= each.made.earliest);
-    // It may be given the end of a later epoch that started at about the same time.
-    const time_point horizon = each.closed + (end - each.made.earliest + each.timeout) / 500 + 70us;
+    // It may be given the end of a later epoch that ended soon after its own began.
+    const duration age = end - (each.made.earliest - each.timeout);
+    const time_point horizon = each.closed + age / 127 + 70us;
     const auto later = std::ranges::upper_bound(calls, horizon, {}, &call::closed);
     const time_point latest_end = later == calls.end() ? end : later->closed;
     BOOST_REQUIRE(deadline <= latest_end + each.timeout + each.timeout / 4000);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_long_epoch_does_not_delay_the_one_before_it, rig) {
+  const auto close = [this] {
+    const auto lock = engine->lock();
+    clock->close();
+  };
+  for (int round = 0; round < 8; ++round) { // In most, the two start in the same bucket.
+    open_an_epoch(10s);
+    const epoch_clock::estimate made = clock->after(10s);
+    close();
+    open_an_epoch(1h);
+    const time_point second_began = now();
+    std::this_thread::sleep_for(40ms);
+    close();
+    open_an_epoch(1h);
+    close();
+    const auto lock = engine->lock();
+    BOOST_TEST((clock->unpack(made.packed, now()) < second_began + 10s + 10ms));
   }
 }
 

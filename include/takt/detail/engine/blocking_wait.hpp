@@ -18,13 +18,13 @@ inline time_point real_deadline(time_span timeout) {
 /// Blocks until `ready()` or `end`, and returns `ready()`. That is tested when the waiters of `key`
 /// are woken.
 template <class Predicate>
-bool block_on(engine& owner, const void* key, engine_lock& lock, time_point end, Predicate ready) {
+bool block_on(engine& eng, const void* key, engine_lock& lock, time_point end, Predicate ready) {
   struct blocked_thread final : waiter {
     void wake() noexcept override { signal.notify_one(); }
     std::condition_variable_any signal;
   } self;
-  const blocking_region busy{owner.pool()};
-  owner.waiters.add(self, key);
+  const blocking_region busy{eng.pool()};
+  eng.waiters.add(self, key);
   return block_until(self.signal, lock, end, ready);
 }
 

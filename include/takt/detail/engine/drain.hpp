@@ -1,6 +1,6 @@
 #pragma once
 
-// The graceful shutdown of `async_shutdown`. Guarantee 13 has the rules.
+// The graceful shutdown of `async_shutdown`. The rules are guarantee 13 of docs/reference.md.
 
 #include <takt/detail/engine/engine.hpp>
 
@@ -14,16 +14,16 @@ namespace takt::detail {
 /// That also puts it behind the one-shots that are already due. Members need the lock.
 class drain final : public drain_listener {
 public:
-  explicit drain(engine& owner) noexcept : engine_(owner) {}
+  explicit drain(engine& eng) noexcept : engine_(eng) {}
 
   /// If it throws, nothing has changed.
-  static void begin(engine& owner, engine_lock& lock) {
-    if (owner.is_draining() || owner.current_mode() == engine::mode::stopped)
+  static void begin(engine& eng, engine_lock& lock) {
+    if (eng.is_draining() || eng.current_mode() == engine::mode::stopped)
       return;
-    auto& self = owner.get_or_make<drain>(owner.drain);
-    owner.start_draining();
-    owner.notify_all(lock, broadcast_kind::drain_began);
-    if (owner.may_have_work_in_flight())
+    auto& self = eng.get_or_make<drain>(eng.drain);
+    eng.start_draining();
+    eng.notify_all(lock, broadcast_kind::drain_began);
+    if (eng.may_have_work_in_flight())
       self.on_progress();
     else
       self.step(lock);

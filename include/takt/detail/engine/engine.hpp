@@ -41,7 +41,7 @@ public:
 /// Unless a comment says otherwise, members need the lock. See timer_entry.hpp for the rules.
 class engine final : public timer_driver, public shutdown_listener {
 public:
-  /// Only ever moves forward.
+  /// Only ever moves forward. `shut_down` rejects new tasks, and `stopped` has also cancelled all.
   enum class mode : std::uint8_t { open, shut_down, stopped };
 
   /// Needs no lock.
@@ -120,8 +120,10 @@ public:
 
   [[nodiscard]] mode current_mode() const noexcept { return mode_; }
   [[nodiscard]] bool is_terminated() const noexcept {
-    return has_terminated_ || (mode_ != mode::open && counts.pending() == 0);
+    return mode_ != mode::open && counts.pending() == 0;
   }
+  /// Stays true even while a watchdog's callback runs afterwards.
+  [[nodiscard]] bool has_terminated() const noexcept { return has_terminated_; }
 
   [[nodiscard]] std::optional<rejection> rejection_reason() const noexcept {
     if (mode_ != mode::open)
@@ -158,6 +160,10 @@ public:
     else
       return wake_if_terminated();
     notify_all(lock, how);
+    if (how == broadcast_kind::pool_closing && counts.pending() != 0) {
+      no_slack_.set_deadline(clock().now());
+      enqueue(no_slack_, no_slack_.deadline());
+    }
     wake_if_terminated();
   }
 
@@ -201,8 +207,7 @@ public:
 
   /// What `async_shutdown` waits for. Its waiters' key is `&drain`.
   [[nodiscard]] bool is_drained() const noexcept {
-    return mode_ != mode::open && counts.pending() == 0 &&
-           (mode_ == mode::stopped || !counts.any(op_kind::in_flight));
+    return is_terminated() && (mode_ == mode::stopped || !counts.any(op_kind::in_flight));
   }
 
   [[nodiscard]] bool has_work_in_flight() const noexcept {
@@ -317,7 +322,7 @@ private:
   void wake_if_terminated() noexcept {
     if (!is_terminated())
       return;
-    has_terminated_ = true; // It stays so, though a watchdog may yet start a task.
+    has_terminated_ = true;
     waiters.wake(this);
     if (is_drained()) {
       is_draining_ = false;
@@ -357,6 +362,10 @@ private:
   const bool on_strand_;
   asio::execution_context* const context_;
   hooks_ptr hooks_;
+  // Being due, it ends the wait of tasks that are only held to share a later wake-up.
+  struct : timer_entry {
+    void expire(poll_pass& /*pass*/) override {}
+  } no_slack_;
   entry_ref deferred_unlink_{nullptr, nullptr};
   std::size_t stop_blockers_ = 0;
   shutdown_subscriptions subscriptions_;

@@ -37,9 +37,9 @@ public:
       time->engines_.erase(position_);
     }
 
-    void set_engine(std::weak_ptr<engine> owner) noexcept {
+    void set_engine(std::weak_ptr<engine> eng) noexcept {
       const std::lock_guard lock{time->mutex_};
-      position_->second = std::move(owner);
+      position_->second = std::move(eng);
     }
 
     /// Call it under the engine's lock, so that it agrees with the engine's deadlines.
@@ -62,8 +62,8 @@ public:
     const std::lock_guard lock{mutex_};
     for (auto next = engines_.upper_bound(key);
          next != engines_.end() && next->first.first < before; ++next)
-      if (auto owner = next->second.lock())
-        return {next->first, std::move(owner)};
+      if (auto eng = next->second.lock())
+        return {next->first, std::move(eng)};
     return {};
   }
 

@@ -83,9 +83,9 @@ public:
 
   /// Queues an entry that is in no list. It returns false only if no wait or post is pending, and
   /// there is no memory for one.
-  bool enqueue(timer_entry& item, time_point now) noexcept {
+  bool enqueue(timer_entry& item, time_point now, bool may_allocate = true) noexcept {
     BOOST_ASSERT(mutex_.is_locked());
-    const time_point limit = wheel_.insert(item, now);
+    const time_point limit = wheel_.insert(item, now, may_allocate);
     clock_.deadline_added();
     if (pool_)
       pool_->ensure_idle_thread();
@@ -98,6 +98,9 @@ public:
     item.set_deadline(last_pass_.time);
     enqueue(item, last_pass_.time);
   }
+
+  /// Ends the pass in progress after its current entry, so that other handlers get to run.
+  void yield() noexcept { must_yield_ = true; }
 
   /// Like `enqueue`, for a deadline that must be met even while bodies hold every owned thread.
   void enqueue_timeout(timer_entry& item, time_point now) noexcept {
@@ -304,7 +307,9 @@ private:
 
   void fire_expired(poll_pass& pass) {
     const time_point end = saturating_add(pass.now, time_slice);
-    for (int step = 0; step < steps_per_pass && pass.now < end && !clock_.is_past_advance_limit();
+    must_yield_ = false;
+    for (int step = 0;
+         step < steps_per_pass && pass.now < end && !must_yield_ && !clock_.is_past_advance_limit();
          ++step) {
       timer_node* due = wheel_.pop(pass.now);
       if (!due && !wheel_.advance(pass.now))
@@ -334,6 +339,7 @@ private:
   const clock_source clock_;
   const duration max_slack_;
   pass_info last_pass_;
+  bool must_yield_ = false;
   node_list parked_;
   list_of<broadcast> broadcasts_;
   thread_state& (*const this_thread_)() noexcept = this_librarys_thread_state;

@@ -9,7 +9,8 @@
 //    function releases a lock that its caller holds.
 //  - User code runs only while it is released. That includes destructors of captures and results.
 //  - Executors are posted to and destroyed while it is held, because another thread may be
-//    destroying their context, and `engine::on_context_shutdown` takes the same lock.
+//    destroying their context, and `engine::on_context_shutdown` takes the same lock. Only
+//    a dispatch that may run a body at once releases it first: see executor_dispatch.hpp.
 
 #include <takt/detail/config.hpp>
 #include <takt/detail/support/adaptive_mutex.hpp>

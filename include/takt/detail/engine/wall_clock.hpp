@@ -13,10 +13,10 @@ class wall_clock;
 
 /// A task's tie to the wall clock. `timer_entry::on_clock_step` tells the task when that is set.
 struct wall_follower : list_hook<wall_follower> {
-  wall_follower(wall_clock& source, timer_entry& owner) noexcept : clock(source), task(owner) {}
+  wall_follower(wall_clock& source, timer_entry& entry) noexcept : clock(source), task(entry) {}
 
   /// What the wall clock must show before the next regular run.
-  [[nodiscard]] wall_time_point release() const noexcept {
+  [[nodiscard]] wall_time_point jittered_time() const noexcept {
     return time ? saturating_add(*time, jitter) : wall_time_point::min();
   }
 
@@ -33,7 +33,7 @@ struct wall_follower : list_hook<wall_follower> {
 /// minute. Members need the lock.
 class wall_clock final : public timer_entry {
 public:
-  explicit wall_clock(engine& owner) noexcept : engine_(owner) {}
+  explicit wall_clock(engine& eng) noexcept : engine_(eng) {}
 
   /// For a task that is new or has a new time, which puts it behind its ties.
   void add(wall_follower& task, time_point now) noexcept {

@@ -47,8 +47,8 @@ struct batch {
   /// Blocks until one task has completed or all are done. Returns the first that has completed, or
   /// else the last that has failed.
   [[nodiscard]] const Task& await_first_success(time_point end) const {
-    engine& owner = access::impl(tasks.front()).get_engine();
-    engine_lock lock = owner.lock();
+    engine& eng = access::impl(tasks.front()).get_engine();
+    engine_lock lock = eng.lock();
     std::size_t undecided = tasks.size();
     std::list<counter> counters;
     for (const Task& each : tasks) {
@@ -58,9 +58,9 @@ struct batch {
       if (task.is_done())
         added.wake();
       else
-        owner.waiters.add(added, &task);
+        eng.waiters.add(added, &task);
     }
-    if (!block_on(owner, &undecided, lock, end, [&] { return undecided == 0; }))
+    if (!block_on(eng, &undecided, lock, end, [&] { return undecided == 0; }))
       throw boost::system::system_error(asio::error::timed_out, "takt: invoke_any timed out");
     const Task* last_failed = &tasks.front();
     for (const Task& each : tasks) {

@@ -53,15 +53,15 @@ class handler_timeout final : public cancel_after_state {
   using memory = handler_memory<handler_timeout, Handler>;
 
 public:
-  static pointer create(engine& owner, asio::any_io_executor executor, const Handler& handler) {
+  static pointer create(engine& eng, asio::any_io_executor executor, const Handler& handler) {
     return &memory::create(handler, [&](void* block) {
-      return ::new (block) handler_timeout(owner, std::move(executor), handler);
+      return ::new (block) handler_timeout(eng, std::move(executor), handler);
     });
   }
 
 private:
-  handler_timeout(engine& owner, asio::any_io_executor executor, const Handler& handler)
-      : cancel_after_state(owner, std::move(executor)),
+  handler_timeout(engine& eng, asio::any_io_executor executor, const Handler& handler)
+      : cancel_after_state(eng, std::move(executor)),
         allocator_(allocator_of(handler)),
         target_(target_for(handler, this->executor())) {}
 
@@ -93,9 +93,9 @@ class timeout_handler {
 public:
   using cancellation_slot_type = asio::cancellation_slot;
 
-  timeout_handler(Handler handler, engine& owner, asio::any_io_executor executor)
+  timeout_handler(Handler handler, engine& eng, asio::any_io_executor executor)
       : handler_(std::move(handler)),
-        timeout_(handler_timeout<Handler>::create(owner, std::move(executor), handler_)) {
+        timeout_(handler_timeout<Handler>::create(eng, std::move(executor), handler_)) {
     timeout_->outer_slot.connect(handler_, *timeout_);
   }
   timeout_handler(timeout_handler&&) noexcept = default;
@@ -166,7 +166,7 @@ struct executor_type_of<Initiation> {
 
 /// The engine that one of takt's own operations waits in.
 inline const engine& engine_of(const initiation& operation) noexcept {
-  return *operation.owner;
+  return *operation.eng;
 }
 
 template <class Initiation>
@@ -182,7 +182,7 @@ struct timeout_initiation : executor_type_of<Initiation> {
     asio::any_io_executor executor = executor_for(handler);
     if (can_bind<type>() && needs_strand<type>(executor))
       executor = make_task_strand(executor);
-    wrapper wrapped{std::forward<Handler>(handler), *owner, std::move(executor)};
+    wrapper wrapped{std::forward<Handler>(handler), *eng, std::move(executor)};
     const cancel_after_state::starter start{wrapped.timeout(), delay};
     std::move(inner)(std::move(wrapped), std::forward<Args>(args)...);
   }
@@ -207,7 +207,7 @@ struct timeout_initiation : executor_type_of<Initiation> {
   }
 
   Initiation inner;
-  engine_ptr owner;
+  engine_ptr eng;
   duration delay;
 
 private:
@@ -228,10 +228,10 @@ private:
     if (!executor)
       return false;
     if (!is_takts_own || !runs_anywhere<Handler>) {
-      if (&context_of(executor) != owner->context())
+      if (&context_of(executor) != eng->context())
         return false;
-      const engine_lock lock = owner->lock();
-      if (!owner->pool() || owner->pool()->max_size() == 1)
+      const engine_lock lock = eng->lock();
+      if (!eng->pool() || eng->pool()->max_size() == 1)
         return false;
     }
     return !is_strand(executor);
@@ -247,7 +247,7 @@ private:
       return inner.get_executor();
     } else {
       check_erased(asio::get_associated_executor(handler, asio::system_executor{}));
-      return executor_of_engine(*owner);
+      return executor_of_engine(*eng);
     }
   }
 

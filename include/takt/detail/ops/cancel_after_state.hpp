@@ -60,10 +60,10 @@ public:
   struct emitter {
     void operator()() const {
       pointer timeout; // The operation may complete inside `emit`.
-      engine_lock lock = owner->lock();
+      engine_lock lock = eng->lock();
       if (!*target)
         return;
-      if (!is_on_handlers_executor && (*target)->forward({owner, target, true}, lock))
+      if (!is_on_handlers_executor && (*target)->forward({eng, target, true}, lock))
         return;
       timeout = *target;
       const unlock_guard unlocked{lock};
@@ -72,7 +72,7 @@ public:
         timeout->signal_.emit(asio::cancellation_type::terminal);
     }
 
-    engine_ptr owner;
+    engine_ptr eng;
     std::shared_ptr<cancel_after_state*> target;
     bool is_on_handlers_executor = false;
   };
@@ -142,7 +142,7 @@ public:
     try {
       asio::dispatch(target, at_once);
     } catch (...) {
-      at_once.owner->report({.state = task_state::failed}, std::current_exception());
+      at_once.eng->report({.state = task_state::failed}, std::current_exception());
     }
   }
 
@@ -155,8 +155,8 @@ public:
   slot_connection<cancel_after_state> outer_slot;
 
 protected:
-  cancel_after_state(engine& owner, asio::any_io_executor executor) noexcept
-      : timed_wait(owner), executor_(std::move(executor)) {}
+  cancel_after_state(engine& eng, asio::any_io_executor executor) noexcept
+      : timed_wait(eng), executor_(std::move(executor)) {}
 
   virtual void destroy() noexcept = 0;
   /// If the handler runs elsewhere than on `executor()`, sends `last` there and returns true.

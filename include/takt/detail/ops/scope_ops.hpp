@@ -43,7 +43,7 @@ inline bool cancel_tasks(scope_state& scope, broadcast_kind kind) noexcept {
 
 class join_op : public waiter_op {
 public:
-  join_op(engine& owner, scope_ptr scope) noexcept : waiter_op(owner), scope_(std::move(scope)) {}
+  join_op(engine& eng, scope_ptr scope) noexcept : waiter_op(eng), scope_(std::move(scope)) {}
 
   [[nodiscard]] auto take_result() const noexcept { return std::tuple{error()}; }
   void start() noexcept { wait_for(scope_.get(), scope_->members.empty()); }

@@ -12,10 +12,10 @@ namespace takt::detail {
 class shutdown_op : public waiter_op {
 public:
   /// Takes the lock.
-  shutdown_op(engine& owner, duration grace)
-      : waiter_op(owner), now_(owner.clock().now()), grace_(grace) {
-    engine_lock lock = owner.lock();
-    drain::begin(owner, lock);
+  shutdown_op(engine& eng, duration grace)
+      : waiter_op(eng), now_(eng.clock().now()), grace_(grace) {
+    engine_lock lock = eng.lock();
+    drain::begin(eng, lock);
   }
 
   /// The drain must not wait for a `cancel_after` that is waiting for the drain.
@@ -42,11 +42,12 @@ private:
     if (!is_waiting_) // Its completion is being tried again.
       return timed_op::expire(pass);
     result_ = wait_result::timed_out;
-    engine& owner = *engine_;
-    // Until the runs have ended, as a composed operation can miss a cancellation.
+    engine& eng = *engine_;
+    // Cancels again each second until all runs end, as a composed operation can miss a
+    // cancellation.
     wait_until(saturating_add(pass.now, std::chrono::seconds{1}), pass.now, true);
-    const user_code_region region{owner, pass};
-    owner.shut_down(pass.lock, broadcast_kind::cancel);
+    const user_code_region region{eng, pass};
+    eng.shut_down(pass.lock, broadcast_kind::cancel);
   }
 
   time_point now_;

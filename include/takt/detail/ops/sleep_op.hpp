@@ -17,26 +17,28 @@ class sleep_op;
 /// The waits of one timer.
 struct timer_waits {
   /// As in Asio, waits that a pass has found due can no longer be cancelled. Needs the lock.
-  void drop_expired(const engine& owner) noexcept;
+  void drop_expired(const engine& eng) noexcept;
 
   list_of<sleep_op> ops; ///< Needs the lock. Only the timer's user touches the rest.
   time_point expiry{};
-  std::uint32_t pass = 0; ///< The last one before the newest wait began.
+  std::uint32_t pass = 0; ///< The number of the latest pass when the newest wait started.
   bool may_have_any = false;
-  bool needs_post = false; ///< Whether any has been one that cannot complete in a pass.
+  bool needs_post = false; ///< Whether the completion of any wait must be posted.
+  bool yields =
+      false; ///< Whether it was set to expire at once, as is done to let other handlers run.
 };
 
 /// Its second hook is for the list of a timer's waits, and then for `aborted_waits`.
 class sleep_op : public timed_op, public list_hook<sleep_op> {
 public:
-  explicit sleep_op(engine& owner) noexcept : timed_op(owner) {}
+  explicit sleep_op(engine& eng) noexcept : timed_op(eng) {}
 
   /// Takes the lock. `now` may be in the past, and `waits` may be null.
   template <class Handler>
-  static void initiate(Handler&& handler, engine& owner, const asio::any_io_executor& fallback,
+  static void initiate(Handler&& handler, engine& eng, const asio::any_io_executor& fallback,
                        time_point deadline, time_point now, timer_waits* waits) {
     sleep_op& op = handler_operation<sleep_op, std::decay_t<Handler>>::create(
-        std::forward<Handler>(handler), fallback, owner);
+        std::forward<Handler>(handler), fallback, eng);
     op.start(deadline, now, waits);
   }
 
@@ -55,6 +57,8 @@ private:
         waits->pass = engine_->last_pass().number;
         waits->may_have_any = true;
         waits->needs_post |= !may_complete_in_pass();
+        if (waits->yields)
+          engine_->yield();
       }
       wait_until(deadline, now);
     });
@@ -68,7 +72,7 @@ private:
 struct initiate_sleep : initiation {
   template <class Handler>
   void operator()(Handler&& handler, duration delay) const {
-    const engine_ptr pinned = owner; // The handler may own this object.
+    const engine_ptr pinned = eng; // The handler may own this object.
     const time_point now = pinned->clock().now();
     sleep_op::initiate(std::forward<Handler>(handler), *pinned, pinned->executor(),
                        saturating_add(now, delay), now, nullptr);
@@ -80,10 +84,10 @@ struct initiate_sleep : initiation {
 /// Members need the lock.
 class aborted_waits final : public timer_entry {
 public:
-  explicit aborted_waits(engine& owner) noexcept : engine_(owner) {}
+  explicit aborted_waits(engine& eng) noexcept : engine_(eng) {}
 
-  static aborted_waits& of(engine& owner) noexcept {
-    return static_cast<aborted_waits&>(*owner.aborted_waits);
+  static aborted_waits& of(engine& eng) noexcept {
+    return static_cast<aborted_waits&>(*eng.aborted_waits);
   }
 
   /// Aborts up to `most` waits, oldest first, and returns their number.
@@ -152,8 +156,8 @@ private:
   sleep_op* last_ = nullptr;
 };
 
-inline void timer_waits::drop_expired(const engine& owner) noexcept {
-  if (expiry <= owner.last_pass().time && pass != owner.last_pass().number)
+inline void timer_waits::drop_expired(const engine& eng) noexcept {
+  if (expiry <= eng.last_pass().time && pass != eng.last_pass().number)
     ops.clear();
 }
 

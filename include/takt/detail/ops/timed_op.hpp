@@ -93,11 +93,11 @@ protected:
 
   /// Saves a trip through the context's queue. An exception from the handler passes through.
   void complete_in_pass(poll_pass& pass) {
-    engine& owner = *engine_;
-    const scope_exit finish_work{[&owner] { owner.work_finished(); }};
+    engine& eng = *engine_;
+    const scope_exit finish_work{[&eng] { eng.work_finished(); }};
     if (const unlock_guard unlocked{pass.lock}; dispatch())
       return;
-    owner.work_started();
+    eng.work_started();
     retry_soon();
   }
 
@@ -123,14 +123,14 @@ private:
   }
 
   void post_completion() noexcept {
-    engine& owner = *engine_;
+    engine& eng = *engine_;
     const auto* const foreign = is_foreign_ ? handler_context() : nullptr;
     timer_entry* const self = this;
-    if (!post(owner.executor()))
+    if (!post(eng.executor()))
       return retry_soon();
     if (foreign)
-      owner.users.remove(foreign, self);
-    owner.work_finished();
+      eng.users.remove(foreign, self);
+    eng.work_finished();
   }
 };
 
@@ -166,16 +166,16 @@ struct initiation {
 
   /// For a token adapter, such as Asio's `cancel_after`, which may start a timer there.
   [[nodiscard]] executor_type get_executor() const noexcept {
-    const engine_lock lock = owner->lock();
+    const engine_lock lock = eng->lock();
     try {
-      owner->expose_executor();
+      eng->expose_executor();
     } catch (...) {
       // Intended: no thread can start, and the operation itself will say so.
     }
-    return owner->executor();
+    return eng->executor();
   }
 
-  engine_ptr owner;
+  engine_ptr eng;
 };
 
 /// Starts an `Op`, which is made from the engine and the initiation's arguments.
@@ -183,7 +183,7 @@ template <std::derived_from<waiter_op> Op>
 struct initiate : initiation {
   template <class Handler, class... Args>
   void operator()(Handler&& handler, Args&&... args) const {
-    const engine_ptr pinned = owner; // The handler may own this object.
+    const engine_ptr pinned = eng; // The handler may own this object.
     if constexpr (requires { Op::prepare(handler); })
       Op::prepare(handler);
     // A handler with an executor of its own ignores the fallback, so that needs no lock.

@@ -11,9 +11,9 @@ namespace takt::detail {
 /// the handler has returned, as that may begin the next operation. Destroy it without the lock.
 class op_guard {
 public:
-  /// Takes over a reference. `owner` may be null.
-  op_guard(engine* owner, op_kind kind, bool is_outstanding_work) noexcept
-      : engine_(owner, false), kind_(kind), is_outstanding_work_(is_outstanding_work) {}
+  /// Takes over a reference. `eng` may be null.
+  op_guard(engine* eng, op_kind kind, bool is_outstanding_work) noexcept
+      : engine_(eng, false), kind_(kind), is_outstanding_work_(is_outstanding_work) {}
   op_guard(const op_guard&) = delete;
 
   ~op_guard() {
@@ -49,7 +49,7 @@ public:
 
 protected:
   /// Until `attach`, the caller keeps the engine alive.
-  explicit timed_wait(engine& owner) noexcept : engine_(&owner) {}
+  explicit timed_wait(engine& eng) noexcept : engine_(&eng) {}
 
   void attach(op_kind kind) noexcept {
     engine_->add_ref_from_reserve();

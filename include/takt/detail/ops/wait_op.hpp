@@ -30,7 +30,7 @@ struct wait_signature<void> : std::type_identity<void(std::exception_ptr)> {};
 template <class R>
 class wait_op : public waiter_op {
 public:
-  wait_op(engine& owner, task_ptr task) noexcept : waiter_op(owner), task_(std::move(task)) {
+  wait_op(engine& eng, task_ptr task) noexcept : waiter_op(eng), task_(std::move(task)) {
     task_->expect_read();
   }
   ~wait_op() override { task_->stop_expecting_read(); }

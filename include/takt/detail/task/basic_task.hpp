@@ -31,10 +31,10 @@ struct task_start {
 /// Records that this thread is inside a task's code, so that a wait for that task can be refused.
 struct task_frame : call_frame<task_frame> {
   task_frame(const basic_task& inside, const engine& of) noexcept
-      : call_frame(of.this_thread().task), task(&inside), owner(&of) {}
+      : call_frame(of.this_thread().task), task(&inside), eng(&of) {}
 
   const basic_task* task;
-  const engine* owner;
+  const engine* eng;
 };
 
 /// Gives events to a task's state machine, and carries out the actions. With a callable, it is all
@@ -115,7 +115,7 @@ public:
     return next;
   }
 
-  /// Answers `enqueue` and `park`, with `time` as the deadline. Returns false for `refuse`.
+  /// Carries out `enqueue` or `park`, with `time` as the deadline. Returns false for `refuse`.
   bool carry_out(action next, time_point time, time_point now) noexcept {
     BOOST_ASSERT(next != action::request_stop && next != action::finish);
     if (next == action::refuse || next == action::none)
@@ -130,13 +130,13 @@ public:
     return true;
   }
 
-  /// Applies `on_cancel`, and answers it.
+  /// Applies `on_cancel`, and carries out its action.
   void cancel_with(bool by_scope, engine_lock& lock) noexcept {
     if (fsm_.is_running()) {
       apply<&task_fsm::on_cancel>();
       engine_->park(*this); // Its timeout no longer matters.
       request_stop(by_scope, lock);
-    } else if (fsm_.is_pending() || fsm_.current() == phase::cancel_pending) {
+    } else if (fsm_.awaits_run() || fsm_.current() == phase::cancel_pending) {
       end_pending({task_state::cancelled}, lock);
     }
   }
@@ -144,11 +144,11 @@ public:
   /// Ends a task that is not running.
   BOOST_FORCEINLINE void end_pending(run_result result, engine_lock& lock) noexcept {
     unlink();
-    release_pending(result, lock);
+    cancel_without_unlinking(result, lock);
   }
 
   /// Likewise, but leaves it in the wheel. The caller unlinks it, and has a reference until then.
-  BOOST_FORCEINLINE void release_pending(run_result& result, engine_lock& lock) noexcept {
+  BOOST_FORCEINLINE void cancel_without_unlinking(run_result& result, engine_lock& lock) noexcept {
     BOOST_VERIFY(apply<&task_fsm::on_cancel>() == action::finish);
     if (!is_trivial()) {
       const task_frame frame{*this, *engine_};
@@ -201,7 +201,7 @@ public:
     run(record, deadline(), now, lock);
   }
 
-  /// Answers `action::request_stop`.
+  /// Carries out `action::request_stop`.
   virtual void request_stop(bool /*by_scope*/, engine_lock& /*lock*/) noexcept {}
 
   /// Null once its context has been shut down.
@@ -228,11 +228,11 @@ public:
 
   /// From a pass, for a task that may be destroyed as soon as the lock is released.
   void report_from(poll_pass& pass, task_state state, std::exception_ptr error) noexcept {
-    engine& owner = *engine_;
+    engine& eng = *engine_;
     const task_info info = info_for_hook(state);
-    const user_code_region region{owner, pass};
+    const user_code_region region{eng, pass};
     const unlock_guard unlocked{pass.lock};
-    owner.report(info, std::exchange(error, nullptr));
+    eng.report(info, std::exchange(error, nullptr));
   }
 
   void expire(poll_pass& pass) override {
@@ -250,7 +250,7 @@ public:
   }
 
   void on_broadcast(broadcast& event) noexcept final {
-    const action next = answer(event);
+    const action next = apply_broadcast(event);
     if (next == action::finish || next == action::request_stop)
       defer(event);
   }
@@ -260,15 +260,15 @@ public:
   }
 
   void collect_info(std::vector<task_info>& tasks, bool only_pending) const final {
-    if (fsm_.is_pending() || (fsm_.is_running() && !only_pending))
+    if (fsm_.awaits_run() || (fsm_.is_running() && !only_pending))
       tasks.push_back({std::string{name()}, fsm_.visible_state(),
-                       fsm_.is_pending() ? deadline() : never,
+                       fsm_.awaits_run() ? deadline() : never,
                        options() || fsm_.is_running() ? runs() : 0, is_series()});
   }
 
 protected:
-  basic_task(engine& owner, std::uint32_t flags, bool is_series) noexcept
-      : fsm_(is_series), status_(flags), engine_(&owner) {}
+  basic_task(engine& eng, std::uint32_t flags, bool is_series) noexcept
+      : fsm_(is_series), status_(flags), engine_(&eng) {}
 
   // What `task_impl` provides.
 
@@ -279,7 +279,7 @@ protected:
   [[nodiscard]] virtual std::exception_ptr stored_error() const noexcept = 0;
   virtual void destroy_self() noexcept = 0;
   /// Null for a task that runs once.
-  [[nodiscard]] virtual recurrence* plan() noexcept = 0;
+  [[nodiscard]] virtual recurrence* get_recurrence() noexcept = 0;
   /// Null unless the body is a coroutine.
   [[nodiscard]] virtual async_runner* runner() noexcept = 0;
 
@@ -306,7 +306,7 @@ protected:
     now = record.ended;
   }
 
-  /// Answers `action::finish`, after a run.
+  /// Carries out `action::finish`, after a run.
   virtual void end_run(run_record&, run_result& result, engine_lock& lock) noexcept {
     unlink();
     publish(result.outcome, lock);
@@ -354,7 +354,7 @@ private:
     return options() ? options()->name() : std::string_view{};
   }
 
-  action answer(const broadcast& event) noexcept {
+  action apply_broadcast(const broadcast& event) noexcept {
     const bool is_due = deadline() <= event.now;
     switch (event.kind) {
     case broadcast_kind::shutdown:
@@ -382,25 +382,25 @@ private:
   }
 
   BOOST_FORCEINLINE void publish(task_state outcome, engine_lock& lock) noexcept {
-    engine& owner = *engine_; // The caller keeps it alive.
+    engine& eng = *engine_; // The caller keeps it alive.
     const activity last_activity = current_activity();
     BOOST_VERIFY(fsm_.on_done() == action::none);
     const bool needs_no_unlock = is_trivial() && outcome != task_state::failed;
     const void* const key = this;
     const scope_state* const emptied = needs_no_unlock ? nullptr : release_resources();
     if (fsm_.blocks_pool_stop())
-      owner.remove_stop_blocker();
+      eng.remove_stop_blocker();
     const bool is_last = status_.publish(outcome);
     // If the last handle goes meanwhile, the destruction of a failed task waits for the lock.
     if (outcome == task_state::failed && !is_last) [[unlikely]]
       await_read();
-    owner.waiters.wake(key);
+    eng.waiters.wake(key);
     if (emptied)
-      owner.waiters.wake(emptied);
-    owner.task_ended(last_activity, outcome);
+      eng.waiters.wake(emptied);
+    eng.task_ended(last_activity, outcome);
     if (is_last && needs_no_unlock) {
       destroy_self();
-      owner.release_to_reserve();
+      eng.release_to_reserve();
     } else if (is_last) {
       const unlock_guard unlocked{lock};
       on_last_release();
@@ -418,7 +418,7 @@ private:
   }
 
   BOOST_FORCEINLINE void on_last_release() noexcept {
-    const engine_ptr owner{engine_, false};
+    const engine_ptr eng{engine_, false};
     if (outcome() == task_state::failed) [[unlikely]]
       report_if_unread();
     destroy_self();

@@ -43,7 +43,7 @@ public:
       return stop_and_dispatch(by_scope, lock);
     else if (!is_detached_)
       post_emitter();
-    task_.set_stop_token(lock);
+    task_.signal_stop_token(lock);
   }
 
   void follow_up_stop() noexcept override {
@@ -122,11 +122,11 @@ private:
   void on_coroutine_end() noexcept {
     if (std::exchange(is_launching_, false))
       return;
-    const engine_ptr owner{&task_.get_engine()};
-    const task_frame frame{task_, *owner};
+    const engine_ptr eng{&task_.get_engine()};
+    const task_frame frame{task_, *eng};
     run_record record{{}};
     run_result result;
-    engine_lock lock = owner->lock();
+    engine_lock lock = eng->lock();
     is_suspended_ = is_detached_ = false;
     emission_ = emission::none;
     {
@@ -196,7 +196,7 @@ private:
   void stop_and_dispatch(bool by_scope, engine_lock& lock) noexcept {
     task_ptr pinned{&task_};
     const asio::any_io_executor strand = task_.executor();
-    task_.set_stop_token(lock);
+    task_.signal_stop_token(lock);
     // The run may have ended meanwhile, and another begun.
     if (is_suspended_ && task_.fsm().stop() != stop_reason::none &&
         emission_ != emission::in_progress)

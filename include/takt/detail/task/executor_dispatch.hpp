@@ -22,15 +22,15 @@ struct dispatch_frame : call_frame<dispatch_frame> {
 /// Starts the run on the task's executor, unless the task was cancelled, paused or moved meanwhile.
 struct run_handler {
   void operator()() {
-    engine& owner = task->get_engine();
-    dispatch_frame* const frame = owner.this_thread().dispatch;
+    engine& eng = task->get_engine();
+    dispatch_frame* const frame = eng.this_thread().dispatch;
     if (!frame || frame->task != task) {
-      const engine_ptr pinned{&owner};
-      time_point now = owner.clock().now();
-      engine_lock lock = owner.lock();
+      const engine_ptr pinned{&eng};
+      time_point now = eng.clock().now();
+      engine_lock lock = eng.lock();
       start(nullptr, now, lock);
     } else if (frame->pinned) {
-      engine_lock lock = owner.lock();
+      engine_lock lock = eng.lock();
       start(frame, frame->pass.now, lock);
     } else {
       start(frame, frame->pass.now, frame->pass.lock);
@@ -74,20 +74,20 @@ inline void execute_in_strand(basic_task& task, io_strand strand, poll_pass& pas
 /// Any other executor may be user code.
 inline void execute_unlocked(basic_task& task, asio::any_io_executor executor,
                              poll_pass& pass) noexcept {
-  engine& owner = task.get_engine();
-  const blocking_region busy{owner.pool()};
+  engine& eng = task.get_engine();
+  const blocking_region busy{eng.pool()};
   dispatch_frame frame{task, pass};
   frame.pinned = &task;
   const unlock_guard unlocked{pass.lock};
   try {
     asio::any_io_executor{std::move(executor)}.execute(run_handler{&task});
   } catch (...) {
-    if (const engine_lock lock = owner.lock(); frame.task)
+    if (const engine_lock lock = eng.lock(); frame.task)
       retry_dispatch(task, pass.now);
   }
   frame.pinned.reset(); // The last reference must go without the lock.
   if (frame.task)
-    pass.now = owner.clock().now();
+    pass.now = eng.clock().now();
 }
 
 inline void dispatch_to_executor(basic_task& task, const resolved_options& options,

@@ -15,7 +15,7 @@ namespace takt::detail {
 class async_runner {
 public:
   [[nodiscard]] virtual bool is_suspended() const noexcept = 0;
-  /// For a suspended run. It takes care of `extended_task::set_stop_token` as well.
+  /// For a suspended run. It takes care of `extended_task::signal_stop_token` as well.
   virtual void request_stop(bool by_scope, engine_lock& lock) noexcept = 0;
   /// Does what `request_stop` had to leave for later.
   virtual void follow_up_stop() noexcept = 0;
@@ -49,16 +49,17 @@ public:
 
   // The rest needs the lock, unless it says otherwise.
 
-  void set_stop_token(engine_lock& lock) noexcept { stopper_.set_token(*this, lock); }
+  void signal_stop_token(engine_lock& lock) noexcept { stopper_.signal_token(*this, lock); }
 
   void request_stop(bool by_scope, engine_lock& lock) noexcept final {
     if (is_suspended())
       runner()->request_stop(by_scope, lock);
     else
-      set_stop_token(lock);
+      signal_stop_token(lock);
   }
 
-  // The offsets guess at the heap: a strand is allocated just before a scope, or after a series.
+  // The strand too, which was probably allocated just before a scope's options, or just after those
+  // of a series.
   void prefetch_parts() const noexcept final {
     constexpr std::ptrdiff_t reach = 128;
     prefetch(options_.get(), fsm_.is_series() ? 0 : -reach, reach);
@@ -87,7 +88,7 @@ public:
       record.kind = run_kind::replan;
     if (!confirm_start(record, now, lock))
       return;
-    const time_point release = fill_in(record);
+    const time_point due = fill_in(record);
     BOOST_VERIFY(apply<&task_fsm::on_start>() == action::park);
     engine_->park(*this);
     if (record.kind == run_kind::replan)
@@ -96,7 +97,7 @@ public:
       now = engine_->clock().now(); // The last reading predates the previous task's destructors.
       run_stopper::arm(*this, now, options_->timeout());
     }
-    run(record, release, now, lock);
+    run(record, due, now, lock);
   }
 
   /// The lock must not be held.
@@ -139,7 +140,7 @@ public:
     if (options_->scope)
       options_->scope->members.push_back(*this);
     timing_.set(start.first, start.is_exact ? duration{} : draw_jitter(), start.now);
-    set_deadline(timing_.release,
+    set_deadline(timing_.jittered_due,
                  start.is_exact ? duration{} : slack_for(time_until(timing_.due, start.now)));
     return true;
   }
@@ -159,8 +160,8 @@ public:
   time_point on_rescheduled(time_point due) noexcept final {
     timing_.set({due}, draw_jitter(), due);
     if (fsm_.is_series())
-      plan()->on_reschedule();
-    return timing_.release;
+      get_recurrence()->on_reschedule();
+    return timing_.jittered_due;
   }
 
   void on_run_now() noexcept final {
@@ -171,18 +172,18 @@ public:
   bool resume(time_point now) noexcept final {
     if (!fsm_.is_series())
       return basic_task::resume(now);
-    const bool is_due = timing_.release <= now;
+    const bool is_due = timing_.jittered_due <= now;
     const action next = apply<&task_fsm::on_resume>(is_due);
     if (next == action::enqueue && is_due) {
-      timing_.due = plan()->after_pause(now, plan_context());
-      timing_.release = now;
+      timing_.due = get_recurrence()->after_pause(now, context_for_recurrence());
+      timing_.jittered_due = now;
     }
     return carry_out(next, next_deadline(now), now);
   }
 
   void on_clock_step(time_point now, const step_back* back) noexcept final {
-    if (back && fsm_.is_series() && (fsm_.is_pending() || fsm_.is_running()))
-      timing_.wall->needs_replan |= plan()->on_step_back(*back);
+    if (back && fsm_.is_series() && (fsm_.awaits_run() || fsm_.is_running()))
+      timing_.wall->needs_replan |= get_recurrence()->on_step_back(*back);
     // A task that is due, and may not wait again, is left for `confirm_start` to cancel.
     if (timing_.is_on_wall_clock() && engine_->may_keep_waiting(fsm_.is_series()))
       follow_wall_clock(now);
@@ -208,21 +209,22 @@ private:
     return has_jitter_ ? engine_->random.up_to(options_->jitter()) : duration{};
   }
 
-  [[nodiscard]] recurrence_context plan_context() const noexcept {
+  [[nodiscard]] recurrence_context context_for_recurrence() const noexcept {
     return {timing_.due, options_->missed, options_->jitter(), engine_->random};
   }
 
   // An overdue run is queued for `now`, and so goes behind the tasks that are due by then.
   [[nodiscard]] time_point next_deadline(time_point now) const noexcept {
-    return fsm_.wants_extra_run() || timing_.needs_replan() ? now : std::max(timing_.release, now);
+    return fsm_.wants_extra_run() || timing_.needs_replan() ? now
+                                                            : std::max(timing_.jittered_due, now);
   }
 
   void follow_wall_clock(time_point now) noexcept {
     timing_.follow_wall_clock();
     if (fsm_.current() == phase::paused)
-      carry_out(action::park, timing_.release, now);
-    else if (fsm_.is_pending() && !fsm_.wants_extra_run())
-      carry_out(apply<&task_fsm::on_not_due>(), timing_.needs_replan() ? now : timing_.release,
+      carry_out(action::park, timing_.jittered_due, now);
+    else if (fsm_.awaits_run() && !fsm_.wants_extra_run())
+      carry_out(apply<&task_fsm::on_not_due>(), timing_.needs_replan() ? now : timing_.jittered_due,
                 now);
   }
 
@@ -237,12 +239,12 @@ private:
                                      : broadcast_kind::drain_quiet;
     bool must_end = engine_->is_draining() && is_ended_by_drain(stage);
     if (!must_end && timing_.wall && record.kind == run_kind::regular) {
-      const wall_time_point release = timing_.wall->release();
-      now = timing_.wall->clock.refresh(now, release);
+      const wall_time_point time = timing_.wall->jittered_time();
+      now = timing_.wall->clock.refresh(now, time);
       if (is_linked()) // That found a step, and has moved this task with the others.
         return false;
       record.wall_started = engine_->clock().wall_now();
-      must_end = record.wall_started < release;
+      must_end = record.wall_started < time;
       if (must_end && engine_->may_keep_waiting(fsm_.is_series())) {
         follow_wall_clock(now);
         return false;
@@ -268,9 +270,9 @@ private:
       timing_.wall->needs_replan = false;
     if (timing_.wall && is_regular)
       record.wall_scheduled = std::exchange(timing_.wall->time, std::nullopt);
-    if (recurrence* const rule = plan())
-      rule->on_start(record, plan_context());
-    return is_regular && fsm_.is_series() ? timing_.release : deadline();
+    if (recurrence* const rule = get_recurrence())
+      rule->on_start(record, context_for_recurrence());
+    return is_regular && fsm_.is_series() ? timing_.jittered_due : deadline();
   }
 
   // Asking a trigger is user code, so the task counts as running meanwhile.
@@ -294,11 +296,11 @@ private:
     const bool wants_more =
         periodic ? !record.is_last &&
                        (result.outcome == task_state::completed || (keeps_going && result.error))
-                 : plan() && result.error;
+                 : get_recurrence() && result.error;
     if (keeps_going && result.error)
       report_and_go_on(std::exchange(result, {}));
     try {
-      result.may_repeat = wants_more && plan()->prepare_next(record);
+      result.may_repeat = wants_more && get_recurrence()->prepare_next(record);
     } catch (...) {
       result = {task_state::failed, std::current_exception(), reporting::at_once};
     }
@@ -319,18 +321,18 @@ private:
 
   // Returns false, with the outcome in `result`, if the task ends instead.
   bool rearm(const run_record& record, run_result& result) noexcept {
-    recurrence& rule = *plan();
+    recurrence& rule = *get_recurrence();
     if (rule.has_overrun(record))
       engine_->counts.on_overrun();
     std::optional<next_run> next;
     if (result.may_repeat && !fsm_.was_rescheduled() &&
         (fsm_.is_series() || engine_->may_keep_waiting(false)))
-      next = rule.next(record, plan_context());
+      next = rule.next(record, context_for_recurrence());
     if (next)
       timing_.set(*next, draw_jitter(), record.ended);
     if (next && next->wall_time && record.kind == run_kind::regular &&
-        timing_.release < record.ended)
-      timing_.due = timing_.release = record.ended; // The occurrence passed during the run.
+        timing_.jittered_due < record.ended)
+      timing_.due = timing_.jittered_due = record.ended; // The occurrence passed during the run.
 
     const bool has_next =
         next || (result.may_repeat && (fsm_.was_rescheduled() || fsm_.wants_extra_run()));
@@ -343,7 +345,8 @@ private:
       return false;
     }
     stopper_.reset();
-    return carry_out(step, step == action::park ? timing_.release : next_deadline(record.ended),
+    return carry_out(step,
+                     step == action::park ? timing_.jittered_due : next_deadline(record.ended),
                      record.ended);
   }
 

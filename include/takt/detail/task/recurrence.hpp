@@ -31,13 +31,14 @@ struct recurrence_context {
 /// and so must be quick and run no user code.
 class recurrence {
 public:
-  /// The run that follows `run`, or nothing to end the task. A series is asked after a run that has
-  /// completed, and a one-shot after one that has failed. Neither is asked if `reschedule` was
-  /// called during the run.
+  /// The run that follows `run`, or nothing to end the task. A series is asked after each run that
+  /// does not end it, extra ones too (see `run.kind`), and a one-shot after one that has failed.
+  /// A `reschedule` during the run replaces this call, and a `run_now` overrides an empty result.
   virtual std::optional<next_run> next(const run_record& run,
                                        const recurrence_context& task) noexcept = 0;
 
-  /// Comes before `next`, without the lock. False ends the task, and an exception fails it.
+  /// Comes before `next`, without the lock. False ends the task for certain, and an exception
+  /// fails it.
   virtual bool prepare_next(const run_record& /*run*/) { return true; }
 
   /// A run is about to start. This may add to its record.

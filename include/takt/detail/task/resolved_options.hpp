@@ -90,12 +90,16 @@ public:
       return executor || !context;
     if (!executor && cold_ && cold_->parent && cold_->parent->context) {
       executor = cold_->parent->executor;
-      if (!executor)
+      if (!executor) {
+        context = cold_->parent->context;
         return false;
+      }
     }
     const bool uses_default_executor = !executor;
     if (uses_default_executor && !make_strand)
       return true;
+    if (uses_default_executor && !engine_->executor())
+      return false;
     is_registered_ = true; // From here on, the executor is destroyed under the lock.
     if (uses_default_executor)
       executor = engine_->executor();

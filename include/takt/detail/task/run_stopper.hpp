@@ -33,7 +33,7 @@ public:
     return source_.get_token();
   }
 
-  void set_token(basic_task& task, engine_lock& lock) noexcept {
+  void signal_token(basic_task& task, engine_lock& lock) noexcept {
     if (timeout_ == timeout_state::unreported) // Long enough for a run that stops promptly to end.
       arm(task, task.get_engine().clock().now(), std::chrono::milliseconds{100});
     if (!source_.stop_possible())

@@ -17,7 +17,7 @@ struct run_timing {
       if (wall)
         wall->time.reset();
       due = next.due;
-      release = saturating_add(due, jitter);
+      jittered_due = saturating_add(due, jitter);
     } else if (wall->time != next.wall_time) { // The same time keeps its jitter and its order.
       wall->clock.add(*wall, now);
       wall->time = next.wall_time;
@@ -33,11 +33,11 @@ struct run_timing {
 
   void follow_wall_clock() noexcept {
     due = wall->clock.to_steady(*wall->time);
-    release = wall->clock.to_steady(wall->release());
+    jittered_due = wall->clock.to_steady(wall->jittered_time());
   }
 
   time_point due;
-  time_point release; ///< With the jitter.
+  time_point jittered_due;
   std::unique_ptr<wall_follower> wall;
 };
 

@@ -13,27 +13,27 @@ namespace takt::detail {
 
 /// Needs the lock. Returns false if the task's context has been shut down.
 inline bool accept(basic_task& task, const task_start& start) {
-  engine& owner = task.get_engine();
-  owner.ensure_thread();
+  engine& eng = task.get_engine();
+  eng.ensure_thread();
   if (!task.on_accept(start))
     return false;
-  owner.work_started();
-  if (!owner.enqueue(task, start.now)) [[unlikely]] {
+  eng.work_started();
+  if (!eng.enqueue(task, start.now)) [[unlikely]] {
     task.unlink();
     task.release_resources();
-    owner.work_finished();
+    eng.work_finished();
     throw std::bad_alloc{};
   }
-  owner.task_accepted(task.current_activity());
+  eng.task_accepted(task.current_activity());
   return true;
 }
 
 BOOST_NOINLINE inline void reject(basic_task& task, engine_lock& lock) {
-  engine& owner = task.get_engine();
-  const rejection why = owner.rejection_reason().value_or(rejection::shut_down);
-  owner.counts.rejected();
+  engine& eng = task.get_engine();
+  const rejection why = eng.rejection_reason().value_or(rejection::shut_down);
+  eng.counts.rejected();
   task.abandon(lock);
-  hooks_ptr shared = owner.hooks();
+  hooks_ptr shared = eng.hooks();
   const unlock_guard unlocked{lock};
   const hooks_ptr hooks = std::move(shared); // Their captures are destroyed without the lock.
   if (!hooks || !hooks->on_rejected)
@@ -58,12 +58,12 @@ inline task_ptr admit(basic_task* created, const task_start& start) {
   return task;
 }
 
-/// A one-shot function with no options or scope, which is as small and fast as a task can be.
+/// A one-shot function with no options, scope or `run_context`: as small and fast as a task can be.
 template <class R, class F>
-task_ptr start_plain_task(engine& owner, const task_start& start, F&& body) {
+task_ptr start_plain_task(engine& eng, const task_start& start, F&& body) {
   check_body(body);
   using type = task_impl<basic_task, once, R, std::decay_t<F>>;
-  return admit(type::create(owner, owner, std::forward<F>(body), {}), start);
+  return admit(type::create(eng, eng, std::forward<F>(body), {}), start);
 }
 
 /// Null unless a task needs a strand.
@@ -76,24 +76,24 @@ constexpr strand_maker strand_maker_for() noexcept {
 }
 
 /// The scope's own options, if they will do. `scope` and `options` may be null.
-inline options_ptr options_for(engine& owner, scope_state* scope, task_options* options,
+inline options_ptr options_for(engine& eng, scope_state* scope, task_options* options,
                                bool needs_strand) {
   if (scope && (!options || resolved_options::sets_nothing(*options)) &&
       (!needs_strand || scope->is_on_strand))
     return scope;
-  return new resolved_options(owner, options ? std::move(*options) : task_options{}, scope);
+  return new resolved_options(eng, options ? std::move(*options) : task_options{}, scope);
 }
 
 /// Any other task.
 template <class R, class F, recurrence_value Recurrence>
-task_ptr start_task(engine& owner, scope_state* scope, task_start start, F&& body,
+task_ptr start_task(engine& eng, scope_state* scope, task_start start, F&& body,
                     task_options* options, Recurrence rule) {
   check_body(body);
   start.make_strand = strand_maker_for<std::decay_t<F>, Recurrence>();
-  options_ptr resolved = options_for(owner, scope, options, start.make_strand != nullptr);
+  options_ptr resolved = options_for(eng, scope, options, start.make_strand != nullptr);
   using type = task_impl<extended_task, Recurrence, R, std::decay_t<F>>;
-  task_ptr task = admit(
-      type::create(owner, std::move(resolved), std::forward<F>(body), std::move(rule)), start);
+  task_ptr task =
+      admit(type::create(eng, std::move(resolved), std::forward<F>(body), std::move(rule)), start);
   if (scope && scope->closers != 0) [[unlikely]] // The task keeps its scope alive.
     cancel(*task);
   return task;
@@ -102,7 +102,7 @@ task_ptr start_task(engine& owner, scope_state* scope, task_start start, F&& bod
 /// For a task that turns out to have no first run. Takes the lock.
 inline void end_at_once(basic_task& task, run_result& result) noexcept {
   task_lock lock{task};
-  if (task.fsm().is_pending())
+  if (task.fsm().awaits_run())
     task.end_pending(result, lock);
 }
 

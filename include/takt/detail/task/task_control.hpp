@@ -25,7 +25,7 @@ BOOST_NOINLINE inline entry_ref cancel_and_defer_unlink(basic_task& task,
   entry_ref previous = task.get_engine().defer_unlink(
       {&task, [](timer_entry* self) { intrusive_ptr_release(static_cast<basic_task*>(self)); }});
   run_result result{task_state::cancelled};
-  task.release_pending(result, lock);
+  task.cancel_without_unlinking(result, lock);
   return previous;
 }
 
@@ -48,10 +48,10 @@ inline bool cancel(basic_task& task) noexcept {
 inline bool reschedule(basic_task& task, duration delay) noexcept {
   prefetch(&task, 0, 96); // So that the cache miss overlaps with the clock read.
   const time_point real = std::chrono::steady_clock::now();
-  engine& owner = task.get_engine();
-  const time_point now = owner.clock().is_simulated() ? owner.clock().now() : real;
+  engine& eng = task.get_engine();
+  const time_point now = eng.clock().is_simulated() ? eng.clock().now() : real;
   const task_lock lock{task};
-  if (owner.current_mode() == engine::mode::stopped)
+  if (eng.current_mode() == engine::mode::stopped)
     return false;
   const bool was_queued = task.fsm().current() == phase::queued;
   const action next = task.apply<&task_fsm::on_reschedule>();
@@ -59,7 +59,7 @@ inline bool reschedule(basic_task& task, duration delay) noexcept {
     return false;
   const time_point time = task.on_rescheduled(saturating_add(now, delay));
   return (was_queued && next == action::enqueue &&
-          owner.postpone(task, time, task.slack_for(delay))) ||
+          eng.postpone(task, time, task.slack_for(delay))) ||
          task.carry_out(next, time, now);
 }
 
@@ -92,28 +92,28 @@ inline task_state state_of(const basic_task& task) noexcept {
 inline duration delay_of(const basic_task& task) noexcept {
   const time_point now = task.get_engine().clock().now();
   const task_lock lock{task};
-  return task.fsm().is_pending() ? time_until(task.deadline(), now) : duration{};
+  return task.fsm().awaits_run() ? time_until(task.deadline(), now) : duration{};
 }
 
-/// A null `task` stands for any task of `owner`.
-inline bool is_inside_task(const basic_task* task, const engine& owner) noexcept {
-  for (const task_frame* frame = owner.this_thread().task; frame; frame = frame->outer)
-    if (task ? frame->task == task : frame->owner == &owner)
+/// A null `task` stands for any task of `eng`.
+inline bool is_inside_task(const basic_task* task, const engine& eng) noexcept {
+  for (const task_frame* frame = eng.this_thread().task; frame; frame = frame->outer)
+    if (task ? frame->task == task : frame->eng == &eng)
       return true;
   return false;
 }
 
 /// Needs the lock.
 inline void throw_if_deadlock(const basic_task& task) {
-  const engine& owner = task.get_engine();
+  const engine& eng = task.get_engine();
   const phase current = task.fsm().current();
   const bool needs_pass = current == phase::queued || current == phase::paused;
   const bool holds_its_executor =
       current <= phase::running && task.options() &&
       ((task.options()->is_on_strand && is_inside_strand(task.executor())) ||
-       (task.context() == owner.context() && owner.pool() && owner.pool()->is_only_this_thread()));
-  if (!task.is_done() && (is_inside_task(&task, owner) || holds_its_executor ||
-                          (needs_pass && owner.blocking_stalls_the_driver())))
+       (task.context() == eng.context() && eng.pool() && eng.pool()->is_only_this_thread()));
+  if (!task.is_done() && (is_inside_task(&task, eng) || holds_its_executor ||
+                          (needs_pass && eng.blocking_stalls_the_driver())))
     throw_deadlock("takt: the task cannot end while this thread waits for it");
 }
 

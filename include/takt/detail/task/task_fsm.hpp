@@ -42,7 +42,7 @@ public:
   [[nodiscard]] constexpr bool is_series() const noexcept { return is_series_; }
   [[nodiscard]] constexpr bool is_running() const noexcept { return phase_ == phase::running; }
   /// Whether it is waiting for a run, paused or not.
-  [[nodiscard]] constexpr bool is_pending() const noexcept { return phase_ <= phase::paused; }
+  [[nodiscard]] constexpr bool awaits_run() const noexcept { return phase_ <= phase::paused; }
   /// Whether `run_now` has asked a series for a run that is not on its schedule.
   [[nodiscard]] constexpr bool wants_extra_run() const noexcept { return wants_extra_run_; }
   /// Whether `reschedule` has set the next run during this one.
@@ -52,7 +52,7 @@ public:
 
   /// Whether there is a run to cancel, move or pause.
   [[nodiscard]] constexpr bool has_next_run() const noexcept {
-    return is_pending() || (is_running() && is_series_ && !is_last_run_);
+    return awaits_run() || (is_running() && is_series_ && !is_last_run_);
   }
 
   /// What users see of a task that is not done.
@@ -124,7 +124,7 @@ public:
   // From a handle.
 
   constexpr action on_cancel() noexcept {
-    if (is_pending() || phase_ == phase::cancel_pending)
+    if (awaits_run() || phase_ == phase::cancel_pending)
       return enter(phase::cancelling, action::finish);
     if (!is_running())
       return action::refuse;
@@ -166,12 +166,12 @@ public:
     return enter(phase::queued, action::enqueue);
   }
 
-  // For many tasks at once. The caller of these answers `finish` and `request_stop` later, by
+  // For many tasks at once. The caller of these carries out `finish` and `request_stop` later, by
   // `on_cancel`, once it has visited every task.
 
   /// `shutdown_now`, a scope's `cancel`, or the destruction of its context.
   constexpr action on_cancel_all() noexcept {
-    if (is_pending())
+    if (awaits_run())
       return enter(phase::cancel_pending, action::finish);
     return is_running() ? on_cancel() : action::refuse;
   }

@@ -19,13 +19,13 @@ class task_impl final : public Base {
 public:
   /// `setup` is the engine for a `basic_task`, and the options for an `extended_task`.
   template <class Setup, class G>
-  static task_impl* create(engine& owner, Setup&& setup, G&& body, Recurrence&& rule) {
-    const task_allocator::block block = owner.memory.allocate<task_impl>();
+  static task_impl* create(engine& eng, Setup&& setup, G&& body, Recurrence&& rule) {
+    const task_allocator::block block = eng.memory.allocate<task_impl>();
     try {
       return ::new (block.address)
           task_impl(std::forward<Setup>(setup), block, std::forward<G>(body), std::move(rule));
     } catch (...) {
-      owner.memory.deallocate<task_impl>(block);
+      eng.memory.deallocate<task_impl>(block);
       throw;
     }
   }
@@ -66,7 +66,7 @@ private:
   [[nodiscard]] void* result() noexcept override { return &result_; }
   [[nodiscard]] std::exception_ptr stored_error() const noexcept override { return error_; }
 
-  [[nodiscard]] recurrence* plan() noexcept override {
+  [[nodiscard]] recurrence* get_recurrence() noexcept override {
     if constexpr (std::is_same_v<Recurrence, once>)
       return nullptr;
     else
@@ -88,10 +88,10 @@ private:
   }
 
   void destroy_self() noexcept override {
-    engine& owner = *this->engine_;
+    engine& eng = *this->engine_;
     const task_allocator::block block{this, this->status_.test(task_status::in_slab)};
     this->~task_impl();
-    owner.memory.template deallocate<task_impl>(block);
+    eng.memory.template deallocate<task_impl>(block);
   }
 
   void execute(run_record& record, engine_lock& lock) noexcept override {

@@ -18,7 +18,11 @@
 
 namespace takt::detail {
 
-/// A time, or an epoch and a timeout. It is never less than 2.
+/// A deadline and its timeout in one word. 0 and 1 are left for other uses.
+///
+///  - With bit 63 set, the rest is a time. Its low 6 bits are the timeout's scale, or logarithm.
+///  - Otherwise bits 62 to 20 are the start of an epoch, in units of about 33 us, and bits 19 to 0
+///    are the timeout, as the top of a `float`, rounded up.
 using packed_deadline = std::uint64_t;
 
 /// As a `timer_entry`, it closes the last epoch when restarts have stopped doing so.
@@ -29,33 +33,49 @@ public:
     time_point earliest; ///< The deadline will not turn out to be before this.
   };
 
-  explicit epoch_clock(engine& owner) noexcept : engine_(owner) {}
+  explicit epoch_clock(engine& eng) noexcept : engine_(eng) {}
 
-  /// Needs no lock.
+  /// For simulated time, which needs every nanosecond and no scale. These three need no lock.
   static estimate exact(time_point deadline) noexcept {
-    return {exact_bit | count_of(std::max(deadline, time_point{})), deadline};
+    return {time_bit | count_of(deadline), deadline};
   }
 
-  /// The real time `timeout` from now, or up to 0.85% of `timeout` later. May take the lock.
+  static estimate by_clock(time_point now, duration timeout) noexcept {
+    const time_point deadline = saturating_add(now, timeout);
+    const std::uint64_t time = std::min(count_of(deadline) + scale_mask, count_of(never));
+    return {time_bit | (time & ~scale_mask) | scale_of(timeout), deadline};
+  }
+
+  /// The real time `timeout` from now, or up to 0.8% of `timeout` later. May take the lock.
   BOOST_FORCEINLINE estimate after(duration timeout) noexcept {
     static thread_local restart_rate rate; // Only advice, so each shared library may have its own.
     if (++rate.calls % calls_per_sample == 0) [[unlikely]]
       sample(rate, timeout);
     const std::uint64_t epoch = epoch_.load();
-    if (timeout.count() >> (epoch & closed) == 0 || timeout >= longest_timeout)
-      return exact(saturating_add(time_point{std::chrono::steady_clock::now()}, timeout));
+    if (timeout.count() >> (epoch & scale_mask) == 0 || timeout >= longest_timeout)
+      return by_clock(std::chrono::steady_clock::now(), timeout);
     const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(timeout.count()));
-    return {(epoch & ~closed) | ((bits >> dropped_bits) + 1), start_of(epoch) + timeout};
+    return {(epoch & ~scale_mask) | ((bits >> dropped_bits) + 1), start_of(epoch) + timeout};
+  }
+
+  /// Whether it was made by reading the clock.
+  static bool is_time(packed_deadline packed) noexcept { return (packed & time_bit) != 0; }
+
+  /// For a time, it is rounded down to a power of two.
+  static duration timeout_of(packed_deadline packed) noexcept {
+    if (is_time(packed))
+      return duration{std::int64_t{1} << (packed & scale_mask)};
+    const auto bits = static_cast<std::uint32_t>(packed % (1U << timeout_bits)) << dropped_bits;
+    return duration{static_cast<duration::rep>(std::bit_cast<float>(bits))};
   }
 
   // The rest needs the lock.
 
   /// If the result is after `now`, it may still be too early, and must be asked for again then.
   time_point unpack(packed_deadline packed, time_point now) noexcept {
-    if ((packed & exact_bit) != 0)
-      return time_point{duration{static_cast<duration::rep>(packed & ~exact_bit)}};
-    const auto bits = static_cast<std::uint32_t>(packed % (1U << timeout_bits)) << dropped_bits;
-    const duration timeout{static_cast<duration::rep>(std::bit_cast<float>(bits))};
+    if (is_time(packed))
+      return time_point{duration{static_cast<duration::rep>(packed & ~time_bit)}};
+    const duration timeout = timeout_of(packed);
     if (is_linked() && start_of(packed) == start_of(epoch_)) {
       if (start_of(packed) + timeout > now)
         return start_of(packed) + timeout;
@@ -72,14 +92,12 @@ public:
   void expire(poll_pass& /*pass*/) override { close(); }
 
 private:
-  // A word has the start of its epoch, in units of about 33 us, above 20 low bits. In a deadline
-  // those are the timeout, as the top of a `float`, rounded up. In `epoch_` they are its scale: the
-  // logarithm of the shortest timeout that may use it.
   static constexpr unsigned unit_bits = 15;
   static constexpr unsigned timeout_bits = 20;
   static constexpr unsigned dropped_bits = 31 - timeout_bits;
-  static constexpr std::uint64_t exact_bit = std::uint64_t{1} << 63;
-  static constexpr std::uint64_t closed = 63;
+  static constexpr std::uint64_t time_bit = std::uint64_t{1} << 63;
+  static constexpr std::uint64_t scale_mask = 63;
+  static constexpr std::uint64_t closed = 63; // A scale that no timeout reaches.
 
   static constexpr duration shortest_timeout{std::int64_t{1} << 24};       // 17 ms.
   static constexpr duration longest_timeout{std::int64_t{1} << 48};        // 78 hours.
@@ -98,25 +116,35 @@ private:
     std::uint64_t scale = closed; // Of the shortest timeout that has been sampled lately.
   };
 
-  static constexpr std::uint64_t bucket_count = 1024;
-  static constexpr unsigned level_count = 25;
+  // The last epoch that started in a span of time. It may have lasted much longer than the others.
+  struct bucket {
+    std::uint64_t start;
+    std::uint64_t end;
+    std::uint64_t previous_end;
+  };
+
+  static constexpr std::uint64_t bucket_count = 256;
+  static constexpr unsigned level_count = 27;
 
   static std::uint64_t count_of(time_point time) noexcept {
     return static_cast<std::uint64_t>(time.time_since_epoch().count());
+  }
+  static std::uint64_t scale_of(duration timeout) noexcept {
+    return static_cast<std::uint64_t>(
+        std::bit_width(static_cast<std::uint64_t>(timeout.count()) / 2));
   }
   static time_point start_of(std::uint64_t word) noexcept {
     return time_point{duration{static_cast<duration::rep>(word >> timeout_bits << unit_bits)}};
   }
   static duration longest_epoch(std::uint64_t word) noexcept {
-    return duration{(std::int64_t{1} << (word & closed)) / 160};
+    return duration{(std::int64_t{1} << (word & scale_mask)) / 160};
   }
 
   BOOST_NOINLINE void sample(restart_rate& rate, duration timeout) noexcept {
     if (timeout < shortest_timeout || timeout >= longest_timeout)
       return;
     const time_point now = std::chrono::steady_clock::now();
-    const auto scale =
-        static_cast<std::uint64_t>(std::bit_width(static_cast<std::uint64_t>(timeout.count()))) - 1;
+    const std::uint64_t scale = scale_of(timeout);
     const bool is_busy = now - std::exchange(rate.last_sample, now) < longest_epoch(scale) / 4;
     // One slow sample, as after a system call or a preemption, does not undo the rest.
     rate.busy_samples =
@@ -126,7 +154,7 @@ private:
     const bool forgets = rate.calls % (calls_per_sample * samples_per_scale) == 0;
     rate.scale = forgets ? scale : std::min(rate.scale, scale);
     const std::uint64_t epoch = epoch_.load();
-    if ((epoch & closed) > rate.scale || now - start_of(epoch) >= longest_epoch(epoch) / 4)
+    if ((epoch & scale_mask) > rate.scale || now - start_of(epoch) >= longest_epoch(epoch) / 4)
       open(rate.scale);
   }
 
@@ -134,39 +162,47 @@ private:
   void open(std::uint64_t scale) noexcept {
     const engine_lock lock = engine_.lock();
     const time_point now = std::chrono::steady_clock::now();
-    replace(count_of(now) >> unit_bits << timeout_bits | scale);
+    const std::uint64_t start = count_of(now) >> unit_bits;
+    if (start == last_closed_ || start == epoch_ >> timeout_bits) // Its start must identify it.
+      return;
+    replace(start << timeout_bits | scale);
     unlink();
     set_deadline(now + longest_epoch(scale));
-    engine_.enqueue(*this, now);
+    engine_.enqueue(*this, now, false);
   }
 
   void replace(std::uint64_t next) noexcept {
     const std::uint64_t previous = epoch_.exchange(next);
     if (previous == closed)
       return;
-    last_end_ = count_of(std::chrono::steady_clock::now());
+    const time_point now = std::chrono::steady_clock::now();
     last_closed_ = previous >> timeout_bits;
+    const bucket latest{last_closed_, count_of(now), std::exchange(last_end_, count_of(now))};
     for (unsigned level = 0; level < level_count; ++level)
-      ends_[level][(last_closed_ >> level) % bucket_count] = last_end_;
+      history_[level][(last_closed_ >> level) % bucket_count] = latest;
   }
 
-  // For a closed epoch. It is too late by at most 1/500 of the epoch's age.
+  // For a closed epoch: its end or, if that is forgotten, a time 1/127 of its age after its start.
   [[nodiscard]] time_point end_of(std::uint64_t start) const noexcept {
     BOOST_ASSERT(start <= last_closed_);
     const auto level =
         static_cast<unsigned>(std::bit_width((last_closed_ - start) / (bucket_count - 1)));
-    const std::uint64_t end =
-        level < level_count ? ends_[level][(start >> level) % bucket_count] : last_end_;
+    std::uint64_t end = last_end_;
+    if (level < level_count) {
+      const bucket& found = history_[level][(start >> level) % bucket_count];
+      end = found.start == start ? found.end : found.previous_end;
+    }
     return time_point{duration{static_cast<duration::rep>(end)}};
   }
 
   engine& engine_;
   std::uint64_t last_closed_ = 0; // The start of the latest epoch to be closed.
   std::uint64_t last_end_ = 0;
+  // The start of the open epoch, and the scale of the shortest timeout that may use it.
   alignas(64) std::atomic<std::uint64_t> epoch_{closed};
-  // Ring buffers, of which each has buckets twice as wide as the one before. A bucket has the end
-  // of the last epoch that started in it. Each is written before it is read.
-  alignas(64) std::array<std::array<std::uint64_t, bucket_count>, level_count> ends_;
+  // Ring buffers, each with buckets twice as wide as the one before. Each is written before it is
+  // read.
+  alignas(64) std::array<std::array<bucket, bucket_count>, level_count> history_;
 };
 
 } // namespace takt::detail

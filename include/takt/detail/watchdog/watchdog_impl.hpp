@@ -22,15 +22,15 @@ class watchdog_impl final : public watchdog_state {
 
 public:
   template <class G>
-  watchdog_impl(engine& owner, options_ptr options, G&& callback)
-      : watchdog_state(owner, std::move(options)) {
+  watchdog_impl(engine& eng, options_ptr options, G&& callback)
+      : watchdog_state(eng, std::move(options)) {
     stored made = store(std::forward<G>(callback));
     open(strand_maker_for<F>());
     std::construct_at(std::addressof(callback_), std::move(made));
   }
 
   ~watchdog_impl() override {
-    if (!has_run)
+    if (!callback_in_task)
       std::destroy_at(std::addressof(callback_));
   }
 
@@ -46,7 +46,7 @@ private:
     run(const run&) = delete;
 
     ~run() {
-      const engine_lock lock = owner.lock();
+      const engine_lock lock = eng.lock();
       if (auto* const source = static_cast<watchdog_impl*>(watchdog)) {
         std::construct_at(std::addressof(source->callback_), std::move(callback_));
         source->on_run_end(must_retry);
@@ -70,7 +70,7 @@ private:
     }
 
     bool claim() noexcept {
-      const engine_lock lock = owner.lock();
+      const engine_lock lock = eng.lock();
       return watchdog && watchdog->claim();
     }
 
@@ -107,7 +107,7 @@ private:
 
   union {
     stored callback_;
-    run* run_; // While it `has_run`.
+    run* run_; // While `callback_in_task`.
   };
 };
 

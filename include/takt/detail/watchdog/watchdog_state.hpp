@@ -12,7 +12,7 @@ class watchdog_state;
 
 /// Ties a watchdog to the task that runs its callback. Needs the lock.
 struct watchdog_run {
-  engine& owner;
+  engine& eng;
   watchdog_state* watchdog; ///< Null once that has been destroyed.
   basic_task* task = nullptr;
   bool must_retry = false; ///< Memory ran out before the task could be accepted.
@@ -25,26 +25,25 @@ public:
   // These may take the lock.
 
   BOOST_FORCEINLINE void restart(duration timeout) {
-    const duration leeway = tolerance(timeout);
-    const epoch_clock::estimate next =
-        !traits.has_own_tolerance || leeway > timeout / 100
-            ? wheel().clock.after(timeout)
-            : epoch_clock::exact(saturating_add(get_engine().clock().now(), timeout));
+    const duration most_late = tolerance(timeout);
+    const epoch_clock::estimate next = !traits.has_own_tolerance || most_late > timeout / 100
+                                           ? wheel().clock.after(timeout)
+                                           : deadline_after(get_engine().clock().now(), timeout);
     // An old deadline will do if the wheel then still has time to look at `wanted`.
-    const time_point too_late = next.earliest + std::min(leeway / 2, never - next.earliest);
+    const time_point too_late = next.earliest + std::min(most_late / 2, never - next.earliest);
     if (load_deadline() >= too_late) [[unlikely]]
       return restart_with_lock(timeout);
     if (wanted.load() == next.packed) // As it is for a second restart in one epoch.
       return;
     wanted = next.packed;
     if (load_deadline() >= too_late) [[unlikely]]
-      update_with_lock();
+      finish_restart();
   }
 
   BOOST_FORCEINLINE bool stop() noexcept {
     if (wanted.exchange(stopped) == stopped)
       return false;
-    if (traits.is_foreign || wheel().is_witness(*this)) [[unlikely]]
+    if (traits.is_foreign || wheel().depends_on(*this)) [[unlikely]]
       update_with_lock();
     return true;
   }
@@ -61,7 +60,7 @@ public:
     }
     disarm(false);
     unlink();
-    if (has_run) {
+    if (callback_in_task) {
       current_run().watchdog = nullptr;
       current_run().task->cancel_with(true, lock);
     }
@@ -74,9 +73,9 @@ public:
       intrusive_ptr_release(engine_);
   }
 
-  [[nodiscard]] duration tolerance(duration wait) const noexcept final {
+  [[nodiscard]] duration tolerance(duration timeout) const noexcept final {
     if (!traits.has_own_tolerance) [[likely]]
-      return duration{wait.count() >> 7};
+      return duration{timeout.count() >> 7};
     return get_engine().clock().is_simulated() ? duration{} : *options_->slack();
   }
 
@@ -92,7 +91,7 @@ public:
 
   /// The run has given the callback back. One that never started was cancelled.
   void on_run_end(bool must_retry) noexcept {
-    has_run = false;
+    callback_in_task = false;
     if (packed_deadline expected = expired; !must_retry)
       wanted.compare_exchange_strong(expected, stopped);
     update(get_engine().clock().now());
@@ -102,23 +101,23 @@ public:
 
 protected:
   /// `options` may be null. `open` must follow, once the whole object has been made.
-  watchdog_state(engine& owner, options_ptr options) noexcept {
+  watchdog_state(engine& eng, options_ptr options) noexcept {
     set_deadline(never);
     traits.has_options = options != nullptr;
-    traits.has_own_tolerance = owner.clock().is_simulated() || (options && options->slack());
+    traits.has_own_tolerance = eng.clock().is_simulated() || (options && options->slack());
     if (options)
       options_ = options.detach();
     else
-      engine_ = engine_ptr{&owner}.detach();
+      engine_ = engine_ptr{&eng}.detach();
   }
 
   /// Takes the lock. Gets all that `restart` will need, and registers with the scope.
   void open(strand_maker make_strand) {
-    engine& owner = get_engine();
-    const engine_lock lock = owner.lock();
-    owner.prepare_timer();
-    owner.ensure_thread();
-    owner.get_or_make<watchdog_wheel>(owner.watchdogs);
+    engine& eng = get_engine();
+    const engine_lock lock = eng.lock();
+    eng.prepare_timer();
+    eng.ensure_thread();
+    eng.get_or_make<watchdog_wheel>(eng.watchdogs);
     traits.is_foreign =
         traits.has_options && options_->resolve_executor(make_strand) && options_->is_foreign();
     if (scope_state* const scope = this->scope()) {
@@ -146,6 +145,12 @@ private:
     return options() ? options_->scope : nullptr;
   }
 
+  [[nodiscard]] epoch_clock::estimate deadline_after(time_point now,
+                                                     duration timeout) const noexcept {
+    return get_engine().clock().is_simulated() ? epoch_clock::exact(saturating_add(now, timeout))
+                                               : epoch_clock::by_clock(now, timeout);
+  }
+
   // Like a sleep, it is refused neither by `shutdown` nor by `max_pending`.
   [[nodiscard]] bool may_arm() const noexcept {
     return get_engine().current_mode() != engine::mode::stopped &&
@@ -154,17 +159,29 @@ private:
   }
 
   BOOST_NOINLINE void restart_with_lock(duration timeout) {
-    engine& owner = get_engine();
-    const time_point now = owner.clock().now();
-    const engine_lock lock = owner.lock();
+    engine& eng = get_engine();
+    const time_point now = eng.clock().now();
+    const engine_lock lock = eng.lock();
     if (!may_arm())
       return;
-    if (owner.pool() && owner.pool()->size() == 0)
-      owner.ensure_thread();
-    wanted = epoch_clock::exact(saturating_add(now, timeout)).packed;
-    // One that has moved earlier once will again. Linking it much earlier saves doing so each time.
-    const bool moves_earlier = deadline() != never && !owner.clock().is_simulated();
-    update(now, moves_earlier ? saturating_add(now, timeout / 4) : never);
+    ensure_thread();
+    wanted = deadline_after(now, timeout).packed;
+    // A deadline that was shortened is likely to be shortened again. With the node at a quarter of
+    // the timeout, those restarts need no lock.
+    update(now, deadline() != never ? saturating_add(now, timeout / 4) : never);
+  }
+
+  // For a restart that found the node gone only after it had written `wanted`.
+  BOOST_NOINLINE void finish_restart() {
+    update_with_lock();
+    const engine_lock lock = get_engine().lock();
+    ensure_thread();
+  }
+
+  // A cached pool may have retired its last.
+  void ensure_thread() {
+    if (pool_interface* const pool = get_engine().pool(); pool && pool->size() == 0)
+      pool->ensure_thread();
   }
 
   BOOST_NOINLINE void update_with_lock() noexcept {
@@ -173,11 +190,11 @@ private:
     update(now);
   }
 
-  // One that has a run is linked again when that has ended, so calls never overlap.
+  // While its callback is in a task, it is not linked again, so calls never overlap.
   void update(time_point now, time_point at_latest = never) noexcept {
     if (!may_arm())
       return disarm(false);
-    if (!has_run)
+    if (!callback_in_task)
       wheel().relink(*this, now, at_latest);
     update_foreign_work();
   }
@@ -212,9 +229,9 @@ private:
     } catch (const std::bad_alloc&) { // It is still `expired`, and so comes up again.
       return wheel().relink(*this, pass.now);
     }
-    has_run = true;
+    callback_in_task = true;
     task_ptr task{run->task, false};
-    run->owner.add_ref_from_reserve();
+    run->eng.add_ref_from_reserve();
     try {
       if (accept(*task, start))
         return;

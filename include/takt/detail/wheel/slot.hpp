@@ -51,11 +51,12 @@ struct alignas(64) wheel_slot {
                        [](const node_list& sublist) { return sublist.empty(); });
   }
 
-  /// Counts `node`, and returns the list it should join. Deadlines that are equal after
-  /// `shift` share a list, and so keep their order. Zero keeps the slot to one list.
-  BOOST_FORCEINLINE node_list& add(const timer_node& node, unsigned shift) noexcept {
+  /// Counts `node`, and returns the list it should join. Deadlines that are equal after `shift`
+  /// share a list, and so keep their order. A slot is split only while that is still quick.
+  BOOST_FORCEINLINE node_list& add(const timer_node& node, unsigned shift,
+                                   bool may_split) noexcept {
     bounds.add(node);
-    if (++inserted_count == split_threshold && shift != 0) [[unlikely]]
+    if (++inserted_count / split_threshold == 1 && may_split && !sublists) [[unlikely]]
       split(shift);
     return sublists ? sublist_of(node, shift) : nodes;
   }

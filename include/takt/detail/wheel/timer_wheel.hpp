@@ -14,7 +14,7 @@
 
 #include <takt/detail/wheel/slot_sort.hpp>
 #include <takt/detail/wheel/slot_table.hpp>
-#include <takt/detail/wheel/sorted_runs.hpp>
+#include <takt/detail/wheel/sorted_lists.hpp>
 
 #include <boost/assert.hpp>
 #include <boost/config.hpp>
@@ -36,12 +36,14 @@ public:
   };
 
   /// Adds `node`, and returns the time by which `advance` must be called for it. `now` must not be
-  /// later than the `now` of the `advance` that expires it.
-  BOOST_FORCEINLINE time_point insert(timer_node& node, time_point now) noexcept {
+  /// later than the `now` of the `advance` that expires it. Allocating is never needed, but makes
+  /// a large wheel faster.
+  BOOST_FORCEINLINE time_point insert(timer_node& node, time_point now,
+                                      bool may_allocate = true) noexcept {
     BOOST_ASSERT(!node.is_linked());
     if (node.deadline() < now || tick_of(now) > cursor_) [[unlikely]]
       advance_cursor(node.deadline(), now);
-    return std::min(node.latest_deadline(), link(node));
+    return std::min(node.latest_deadline(), link(node, may_allocate));
   }
 
   /// Moves a deadline later by only storing it: the node is relinked when its old slot cascades,
@@ -58,18 +60,18 @@ public:
 
   /// Takes out the earliest node, if it is due and `advance` has reached it.
   timer_node* pop(time_point now) noexcept {
-    node_list& run = due_.earliest_run();
-    if (!starts_by(run, now))
+    node_list& list = due_.earliest_list();
+    if (!starts_by(list, now))
       return nullptr;
-    timer_node& node = run.front();
-    run.pop_front();
+    timer_node& node = list.front();
+    list.pop_front();
     return &node;
   }
 
   /// The two nodes that are likely to come out next. Either is null if it is not known.
   [[nodiscard]] std::array<const timer_node*, 2> upcoming() const noexcept {
-    const node_list& run = due_.newest_run();
-    return {run.empty() ? nullptr : &run.front(), second_of(run.begin(), run.end())};
+    const node_list& list = due_.newest_list();
+    return {list.empty() ? nullptr : &list.front(), second_of(list.begin(), list.end())};
   }
 
   /// For when `pop` has nothing: does a bounded amount of work. Returns false if nothing is due and
@@ -88,7 +90,7 @@ public:
       else
         cascade(first, budget);
     }
-    if (budget <= 0 || starts_by(due_.earliest_run(), now))
+    if (budget <= 0 || starts_by(due_.earliest_list(), now))
       return true;
     for (unsigned level = 1; level < slots_.used_levels(); ++level) {
       const slot_id next = slots_.find(cursor_on(level), cursor_on(level).index + 2);
@@ -105,13 +107,13 @@ public:
     deadline_bounds all;
     time_point early_cascade = never;
     duration backlog{};
-    for (const node_list& run : due_.runs())
-      if (!run.empty())
-        all = {std::min(all.earliest, run.front().deadline()),
-               std::max(all.latest, run.back().deadline()), due_limit_};
+    for (const node_list& list : due_.lists())
+      if (!list.empty())
+        all = {std::min(all.earliest, list.front().deadline()),
+               std::max(all.latest, list.back().deadline()), due_limit_};
     for_each_slot(all.limit, [&](slot_id where, const deadline_bounds& bounds) {
       all.earliest = std::min(all.earliest, bounds.earliest);
-      if (where.level <= 1) // Delaying these must leave time to run them before a later limit.
+      if (where.level <= 1) // Delaying these must leave time to list them before a later limit.
         backlog += static_cast<duration::rep>(slots_[where].inserted_count) * time_per_node;
       all.limit = std::min(all.limit, std::max(bounds.limit - backlog, all.earliest));
       early_cascade = std::min(early_cascade, early_cascade_time(where));
@@ -134,7 +136,7 @@ public:
   /// One of the earlier nodes, or null if there is none.
   timer_node* any() noexcept {
     if (!due_.empty())
-      return &due_.earliest_run().front();
+      return &due_.earliest_list().front();
     if (const slot_id first = first_slot())
       for (node_list& sublist : slots_[first])
         if (!sublist.empty())
@@ -155,8 +157,8 @@ public:
   /// Visits every node. The visitor may take out the node it is given, and no other.
   template <class Visitor>
   void for_each(Visitor visit) {
-    for (node_list& run : due_.runs())
-      for_each_in(run, visit);
+    for (node_list& list : due_.lists())
+      for_each_in(list, visit);
     for_each_slot(never, [&](slot_id where, const deadline_bounds&) {
       for (node_list& sublist : slots_[where])
         for_each_in(sublist, visit);
@@ -190,8 +192,8 @@ private:
     return first == last || std::next(first) == last ? nullptr : &*std::next(first);
   }
 
-  static bool starts_by(const node_list& run, time_point time) noexcept {
-    return !run.empty() && run.front().deadline() <= time;
+  static bool starts_by(const node_list& list, time_point time) noexcept {
+    return !list.empty() && list.front().deadline() <= time;
   }
 
   static tick tick_of(time_point time) noexcept {
@@ -255,7 +257,7 @@ private:
   }
 
   // Returns the slot's `early_cascade_time` if this node may have changed it.
-  BOOST_FORCEINLINE time_point link(timer_node& node) noexcept {
+  BOOST_FORCEINLINE time_point link(timer_node& node, bool may_allocate) noexcept {
     slot_id where = slot_on(0, node);
     if (where.index < cursor_ || node.deadline() < time_point{}) {
       add_due_limit(node.latest_deadline());
@@ -269,11 +271,11 @@ private:
     wheel_slot& slot = get_or_create_slot(where);
     if (where.level == 0)
       slot.sorted &= node.deadline() >= slot.bounds.latest;
-    slot.add(node, sublist_shift(where)).push_back(node);
+    slot.add(node, sublist_shift(where), may_allocate && where.level != 0).push_back(node);
     return slot.inserted_count % early_cascade_min == 0 ? early_cascade_time(where) : never;
   }
 
-  BOOST_NOINLINE void relink(timer_node& node) noexcept { link(node); }
+  BOOST_NOINLINE void relink(timer_node& node) noexcept { link(node, true); }
 
   BOOST_FORCEINLINE wheel_slot& get_or_create_slot(slot_id where) noexcept {
     BOOST_ASSERT(where.level < slot_table::level_count &&
@@ -312,7 +314,7 @@ private:
     const slot_id where = slot_on(from.level - 1, node);
     wheel_slot& slot = get_or_create_slot(where);
     slot.sorted &= node.deadline() <= slot.bounds.earliest;
-    slot.add(node, sublist_shift(where)).push_front(node);
+    slot.add(node, sublist_shift(where), where.level != 0).push_front(node);
   }
 
   // Sorts a slot of level 0 and, if they are small enough, some that follow it.
@@ -352,7 +354,7 @@ private:
   tick prefetched_until_ = 0;       // Slots before this have been through a `slot_sorter`.
   std::size_t peak_ = 0;            // The most nodes since the last `shrink`.
   time_point due_limit_ = never;
-  sorted_runs due_;
+  sorted_lists due_;
   slot_table slots_;
 };
 

@@ -7,8 +7,8 @@
 
 namespace takt::detail {
 
-/// Runs are due on a grid, one period apart. Guarantee 4 says what happens to those that are
-/// missed.
+/// Runs are due on a grid, one period apart. `missed_runs` decides whether those that are missed
+/// are caught up, skipped or shifted.
 class fixed_rate final : public recurrence {
 public:
   static constexpr bool is_series = true;

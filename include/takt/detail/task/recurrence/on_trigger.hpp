@@ -10,7 +10,8 @@
 
 namespace takt::detail {
 
-/// Runs are due at the occurrences of a trigger. Guarantee 22 says what a clock step does.
+/// Runs are due at the occurrences of a trigger. A step back of the clock drops none of them, and
+/// repeats none unless it is a correction.
 template <trigger Trigger>
 class on_trigger final : public recurrence {
   using seconds = std::chrono::sys_seconds;
