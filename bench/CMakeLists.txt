@@ -10,7 +10,9 @@ takt_add_program(takt_bench
   peers/asio_variations.cpp
   scheduler/echo.cpp
   scheduler/takt_headline.cpp
-  scheduler/takt_variations.cpp)
+  scheduler/takt_variations.cpp
+  scheduler/timer.cpp
+  scheduler/watchdog.cpp)
 
 if(TARGET takt::calendar)
   target_sources(takt_bench PRIVATE scheduler/calendar.cpp)

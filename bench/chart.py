@@ -11,7 +11,7 @@ import sys
 from html import escape
 from pathlib import Path
 
-THREAD_SAFE = ("takt", "asio", "jdk", "netty", "libevent")
+THREAD_SAFE = ("watchdog", "takt", "asio", "jdk", "netty", "libevent")
 CAPTIONS = {
     "churn": "Cancel and schedule",
     "reset": "Move a deadline",
@@ -46,9 +46,10 @@ def panel(row, titles, left, top):
     for line, (name, value) in enumerate(bars.items()):
         y = top + 22 + line * ROW_HEIGHT
         width = max(1, LONGEST_BAR * value / max(bars.values()))
-        yield text(x - 6, y + 10, titles[name], name, "end")
-        yield f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{BAR_HEIGHT}" class="{name}"/>'
-        yield text(x + width + 6, y + 10, f"{value:,.0f}", name)
+        style = "takt" if name in ("takt", "watchdog") else name
+        yield text(x - 6, y + 10, titles[name].strip("`"), style, "end")
+        yield f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{BAR_HEIGHT}" class="{style}"/>'
+        yield text(x + width + 6, y + 10, f"{float(f'{value:.2g}'):,.0f}", style)
 
 
 def chart(rows, titles):

@@ -19,7 +19,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TITLES = {
-    "takt": "takt",
+    "takt": "`task`",
+    "watchdog": "`watchdog`",
+    "timer": "`takt::timer`",
+    "slack": "`slack = 4ms`",
+    "steady_timer": "`steady_timer`",
+    "deadline": "Stored deadline",
     "asio": "Asio by hand",
     "jdk": "JDK",
     "netty": "Netty",
@@ -64,11 +69,8 @@ class Runner:
     def cells(self):
         """Yields (group, cell, implementations wanted, implementations at hand)."""
         for line in output_of([self.program, "--list"]).splitlines():
-            group, cell, *built = line.split()
-            if group == "headline":
-                yield group, cell, list(TITLES), built + list(JAVA_PEERS if self.has_java else ())
-            else:
-                yield group, cell, ["takt"] if group == "calendar" else ["takt", "asio"], built
+            group, cell, wanted, *built = line.split()
+            yield group, cell, wanted.split(","), built + list(JAVA_PEERS if self.has_java else ())
         yield "compiler", COMPILE_CELL, ["takt", "asio"], ["takt", "asio"]
 
     def measure(self, cell, name):
@@ -105,17 +107,17 @@ class Runner:
 def select(cells, options):
     """The cells that the command line asks for."""
     if options.cell:
-        # Another size of a workload is run like the first that is listed.
-        by_workload = {entry[1].split("/")[0]: entry for entry in reversed(cells)}
-        cells = []
+        # Another size of a workload goes in each table that has the workload.
+        resized = {}
         for cell in options.cell:
-            if cell.split("/")[0] not in by_workload:
+            alike = [entry for entry in cells if entry[1].split("/")[0] == cell.split("/")[0]]
+            if not alike:
                 raise Failure(f"no such workload: {cell!r}")
-            group, _, wanted, at_hand = by_workload[cell.split("/")[0]]
-            cells.append((group, cell, wanted, at_hand))
+            resized.update({(group, cell): rest for group, _, *rest in alike})
+        cells = [(*key, *rest) for key, rest in resized.items()]
     seen = set()
     for group, cell, wanted, at_hand in cells:
-        workload = cell.split("/")[0]
+        workload = group, cell.split("/")[0]
         wanted = [name for name in wanted if options.impl.fullmatch(name)]
         asked_for = options.only.search(cell) or options.only.fullmatch(group)
         # A quick run caps every size, so one size of a workload is enough.
@@ -138,16 +140,18 @@ def run_cell(runner, cell, names, repeat, failures):
 
 
 def number(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    """With two digits, as the noise allows no more."""
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:.2g}"
 
 
-def entry(row, name):
+def entry(row, name, base):
     medians = row["medians"]
     if name not in medians:
         return "skipped" if name in row["skipped"] else "failed"
-    if name == "takt" or medians.get("takt", 0) <= 0:
+    if name == base or medians.get(base, 0) <= 0 or "lateness" in row["figure"]:
         return number(medians[name])
-    return f"{number(medians[name])} ({medians[name] / medians['takt']:.2f}x)"
+    return f"{number(medians[name])} ({number(medians[name] / medians[base])}x)"
 
 
 def print_table(group, names, rows):
@@ -156,7 +160,7 @@ def print_table(group, names, rows):
     print("|---|---|" + "--:|" * len(names))
     for row in rows:
         figure = f"{row['figure']}, {row['unit']}"
-        entries = [row["cell"], figure, *(entry(row, name) for name in names)]
+        entries = [row["cell"], figure, *(entry(row, name, names[0]) for name in names)]
         print("| " + " | ".join(entries) + " |", flush=True)
 
 
@@ -196,18 +200,23 @@ def run_all(runner, options):
 
     if options.quick:
         print("A quick run only checks that the benchmark works. Its figures mean nothing.")
-    print(f"Median of {options.repeat}; less is better. In brackets: the figure divided by takt's.")
+    print(f"Median of {options.repeat}; less is better. In brackets: the figure over the first.")
     results, failures, skipped = [], [], set()
+    # A cell that is in several tables is run once, with all their implementations taking turns.
+    to_run, measured = {}, {}
+    for cells in groups.values():
+        for cell, wanted, at_hand in cells:
+            to_run.setdefault(cell, {}).update({name: None for name in wanted if name in at_hand})
     for group, cells in groups.items():
         rows = []
         for cell, wanted, at_hand in cells:
             if sys.stderr.isatty():
                 print(f"{cell:40}", end="\r", file=sys.stderr)
-            names = [name for name in wanted if name in at_hand]
             missing = [name for name in wanted if name not in at_hand]
             skipped.update(cell if name == "takt" else TITLES[name] for name in missing)
-            samples = run_cell(runner, cell, names, options.repeat, failures)
-            for (figure, unit), values in samples.items():
+            if cell not in measured:
+                measured[cell] = run_cell(runner, cell, list(to_run[cell]), options.repeat, failures)
+            for (figure, unit), values in measured[cell].items():
                 medians = {name: statistics.median(series) for name, series in values.items()}
                 row = {"group": group, "cell": cell, "figure": figure, "unit": unit}
                 rows.append({**row, "medians": medians, "samples": values, "skipped": missing})

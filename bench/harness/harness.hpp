@@ -107,11 +107,18 @@ private:
 /// How many bodies have run.
 inline std::atomic<std::uint64_t> runs{0};
 
+/// If set, each body notes here when it began.
+inline std::vector<time_point>* run_log = nullptr;
+
 /// The usual body, with 8 bytes of captures.
 struct count_run {
   std::atomic<std::uint64_t>* counter = &runs;
 
-  void operator()() const { counter->fetch_add(1, std::memory_order_relaxed); }
+  void operator()() const {
+    counter->fetch_add(1, std::memory_order_relaxed);
+    if (run_log) [[unlikely]]
+      run_log->push_back(clock::now());
+  }
 };
 
 template <std::size_t Bytes>

@@ -18,33 +18,58 @@ namespace {
 
 using words = std::vector<std::string_view>;
 
-/// Each group has a table of its own. Sizes that are not listed here can be run too.
-std::vector<std::pair<std::string_view, words>> catalogue() {
+/// One table. The others are compared with its first implementation.
+struct group {
+  std::string_view name;
+  std::string_view implementations;
+  words cells;
+};
+
+/// Sizes that are not listed here can be run too.
+std::vector<group> catalogue() {
   return {
       {"headline",
+       "takt,asio,jdk,netty,libevent,libuv,libev",
        {"churn/1k", "churn/1M", "reset/1k", "reset/1M", "fire/10k", "fire/1M", "periodic/1k",
         "periodic/100k", "memory/1M", "late/0", "late/1M"}},
-      {"idle", {"idle/10k"}},
+      {"watchdog",
+       "watchdog,asio,jdk,netty,libevent,libev",
+       {"churn/1k", "churn/1M", "reset/1k", "reset/1M", "fire/10k", "fire/1M", "memory/1M"}},
+      {"timer",
+       "timer,steady_timer",
+       {"churn/100", "churn/1k", "churn/1M", "reset/100", "reset/1k", "reset/1M", "fire/100",
+        "fire/10k", "fire/1M", "periodic/100", "periodic/1k", "periodic/100k", "memory/1M",
+        "churn-spread/100k", "churn-two-threads/10k", "churn-scope/10k", "periodic-scope/10k"}},
+      {"slack", "slack,libevent", {"fire/10k", "periodic/1k"}},
+      {"lateness", "takt,slack,watchdog,timer,asio,libevent,libev", {"fire-lateness/10k"}},
+      {"mixes",
+       "watchdog,takt,asio",
+       {"churn-distant/1k", "reset-distant/1k", "churn-spread/100k", "reset-either-way/100k",
+        "reset-mixed/10k", "churn-two-threads/10k", "reset-two-threads/1k", "churn-scope/10k",
+        "reset-scope/10k", "reset-scope/300k", "fire-scope/100k", "idle/10k"}},
+      {"echo", "watchdog,takt,asio,deadline", {"echo/10k", "echo-pipelined/10k"}},
       {"sizes",
-       {"churn/1", "churn/100", "churn/10k", "churn/10M", "reset/1", "reset/100", "reset/10k",
-        "reset/10M", "fire/1", "fire/100", "fire/10M", "periodic/1", "periodic/100", "periodic/10k",
-        "memory/10M"}},
+       "takt,asio",
+       {"churn/1", "churn/100", "reset/1", "reset/100", "fire/1", "fire/100", "periodic/1",
+        "periodic/100", "churn-distant/10M", "fire/10M", "memory/10M"}},
       {"deadlines",
-       {"churn-identical/100k", "churn-descending/100k", "churn-spread/100k",
-        "reset-either-way/100k", "fire-crowded/100k", "fire-identical/100k",
+       "takt,asio",
+       {"churn-identical/100k", "churn-descending/100k", "fire-crowded/100k", "fire-identical/100k",
         "fire-descending/100k"}},
       {"bodies",
+       "takt,asio",
        {"churn-64-bytes/10k", "churn-256-bytes/10k", "memory-64-bytes/100k",
         "memory-256-bytes/100k", "churn-result/10k", "fire-result/100k", "fire-hooks/100k",
         "fire-coroutine/100k", "periodic-coroutine/10k"}},
       {"threads",
-       {"churn-two-threads/10k", "churn-pool/10k", "fire-pool/100k", "submit/1", "submit/1k",
-        "submit-two-threads/1", "submit-two-threads/1k"}},
+       "takt,asio",
+       {"churn-pool/10k", "fire-pool/100k", "submit/1", "submit/1k", "submit-two-threads/1",
+        "submit-two-threads/1k"}},
       {"servers",
-       {"churn-scope/10k", "reset-scope/10k", "fire-scope/100k", "periodic-scope/10k",
-        "fire-sleep/100k", "periodic-sleep/10k", "cancel-after/1k", "echo/10k"}},
-      {"memory", {"memory-churn/100k", "memory-bursts/100k"}},
-      {"calendar", {"cron-everyday/1k", "cron-rarest/1k", "cron-tasks/100k"}},
+       "takt,asio",
+       {"periodic-scope/10k", "fire-sleep/100k", "periodic-sleep/10k", "cancel-after/1k"}},
+      {"memory", "takt,asio", {"memory-churn/100k", "memory-bursts/100k"}},
+      {"calendar", "takt", {"cron-everyday/1k", "cron-rarest/1k", "cron-tasks/100k"}},
   };
 }
 
@@ -71,9 +96,9 @@ std::size_t size_of(std::string_view cell) {
 }
 
 void list() {
-  for (const auto& [group, cells] : catalogue())
+  for (const auto& [name, implementations, cells] : catalogue())
     for (const std::string_view cell : cells) {
-      std::cout << group << ' ' << cell;
+      std::cout << name << ' ' << cell << ' ' << implementations;
       for (const auto& offer : registry()[workload_of(cell)])
         std::cout << ' ' << offer.first;
       std::cout << '\n';

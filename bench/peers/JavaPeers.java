@@ -128,12 +128,16 @@ public final class JavaPeers {
     return operations;
   }
 
+  private long liveTimeout() {
+    return Math.min(Math.max(4000L * n, 100 * MS), 4 * SECOND);
+  }
+
   /** Neither peer can move a task, so a reset is a churn with one delay. */
   private void churn(long earliest, long latest) throws Exception {
     Object[] handles = filled(earliest, latest);
     replaceFor(scaled(500 * MS), handles, earliest, latest);
     long before = cpuTime();
-    long operations = replaceFor(scaled(500 * MS), handles, earliest, latest);
+    long operations = replaceFor(scaled(Math.max(500 * MS, liveTimeout())), handles, earliest, latest);
     reportCpu(before, operations);
   }
 
@@ -237,8 +241,8 @@ public final class JavaPeers {
       var peer = new JavaPeers(timers, n, Arrays.asList(arguments).contains("--quick"));
       cpuTime(); // Loads its classes.
       switch (cell[0]) {
-        case "churn" -> peer.churn(10 * SECOND, 70 * SECOND);
-        case "reset" -> peer.churn(30 * SECOND, 30 * SECOND);
+        case "churn" -> peer.churn(peer.liveTimeout() / 2, peer.liveTimeout() * 7 / 2);
+        case "reset" -> peer.churn(peer.liveTimeout(), peer.liveTimeout());
         case "fire" -> peer.fire();
         case "periodic" -> peer.periodic();
         case "memory" -> peer.memory();

@@ -30,7 +30,7 @@ void run_once(auto& timer, auto when, auto body) {
 
 /// Runs `body` at a fixed rate for as long as it returns true.
 template <class Body>
-void run_series(timer_on<io_strand>& timer, time_point first, duration period, Body body) {
+void run_series(auto& timer, time_point first, duration period, Body body) {
   timer.expires_at(first);
   timer.async_wait([&timer, period, body](error_code error) {
     if (!error && body())

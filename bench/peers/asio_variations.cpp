@@ -142,6 +142,7 @@ struct family {
 };
 
 const implementation cells = variations<family>("asio");
+const implementation mixed_cells = mixes<asio_timers<>, asio_on_strands>("asio");
 
 } // namespace
 } // namespace bench

@@ -79,6 +79,7 @@ const implementation cells{"libev",
                            {{"churn", churn<libev_timers>},
                             {"reset", reset<libev_timers>},
                             {"fire", fire<libev_timers>},
+                            {"fire-lateness", fire_lateness<libev_timers>},
                             {"periodic", periodic<libev_timers>},
                             {"memory", memory<libev_timers>},
                             {"late", late<libev_timers>}}};

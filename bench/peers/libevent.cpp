@@ -31,8 +31,8 @@ public:
   }
 
   void reset(std::size_t i, duration delay) {
-    if (delay == idle_timeout)
-      event_add(&events_[i], idle_timeout_);
+    if (delay == timeout_)
+      event_add(&events_[i], common_timeout_);
     else
       add(events_[i], delay);
   }
@@ -101,7 +101,8 @@ private:
 
   event_base* base_;
   std::vector<event> events_;
-  const timeval* idle_timeout_ = common(idle_timeout);
+  const duration timeout_ = live_timeout(events_.size());
+  const timeval* common_timeout_ = common(timeout_);
   const timeval* period_ = nullptr;
   lateness_probe* series_ = nullptr;
   event series_timer_{};
@@ -117,6 +118,7 @@ const implementation cells{"libevent",
                            {{"churn", churn<libevent_timers>},
                             {"reset", reset<libevent_timers>},
                             {"fire", fire<libevent_timers>},
+                            {"fire-lateness", fire_lateness<libevent_timers>},
                             {"periodic", periodic<libevent_timers>},
                             {"memory", memory<libevent_timers>},
                             {"late", late<precise_libevent_timers>}}};

@@ -1,6 +1,6 @@
 // An echo server on loopback, with a strand, an idle timeout and a heartbeat per connection. Only
-// the timers differ between the two versions. The client is a child process, so that neither its
-// CPU time nor its file descriptors count.
+// the timers differ between the versions. Each message is one byte, and restarts the timeout. The
+// client is a child process, so that neither its CPU time nor its file descriptors count.
 
 #include "peers/asio_timers.hpp"
 
@@ -18,6 +18,7 @@
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <string>
 
 namespace bench {
 namespace {
@@ -26,13 +27,13 @@ using asio::ip::tcp;
 
 constexpr std::size_t measured_rounds = 5;
 constexpr std::chrono::seconds time_limit = 30s;
-constexpr std::array message{'m'};
+constexpr std::size_t most_pipelined = 64;
 constexpr std::array heartbeat{'h'};
 
-/// Sends a message on each connection in turn, round after round, and then goes quiet.
+/// Sends `depth` messages on each connection in turn, round after round, and then goes quiet.
 class client {
 public:
-  client(const tcp::endpoint& server, std::size_t n) {
+  client(const tcp::endpoint& server, std::size_t n, std::size_t depth) : messages_(depth, 'm') {
     for (std::size_t round = 0; round <= measured_rounds; ++round)
       for (std::size_t first = 0; first < n; first += in_flight) {
         const std::size_t last = std::min(first + in_flight, n);
@@ -61,21 +62,24 @@ private:
 
   void exchange(std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i)
-      asio::write(sockets_[i], asio::buffer(message));
+      asio::write(sockets_[i], asio::buffer(messages_));
     for (std::size_t i = first; i < last; ++i)
-      do
-        asio::read(sockets_[i], asio::buffer(received_));
-      while (received_ == heartbeat);
+      for (std::size_t echoed = 0; echoed < messages_.size();) {
+        const std::string_view data{received_.data(),
+                                    sockets_[i].read_some(asio::buffer(received_))};
+        echoed += static_cast<std::size_t>(std::ranges::count(data, 'm'));
+      }
   }
 
   asio::io_context io_;
   std::vector<tcp::socket> sockets_;
-  std::array<char, 1> received_{};
+  std::string messages_;
+  std::array<char, most_pipelined> received_{};
 };
 
-[[noreturn]] void be_client(const tcp::endpoint& server, std::size_t n) try {
+[[noreturn]] void be_client(const tcp::endpoint& server, std::size_t n, std::size_t depth) try {
   alarm(time_limit.count());
-  leak<client>(server, n).await_closing();
+  leak<client>(server, n, depth).await_closing();
   std::_Exit(0);
 } catch (const std::exception& error) {
   std::cerr << "takt_bench: client: " << error.what() << '\n';
@@ -84,21 +88,23 @@ private:
 
 /// What the connections share.
 struct server {
-  explicit server(run_config settings) : how(settings) {}
+  server(run_config settings, std::size_t depth) : how(settings), per_round(how.n * depth) {}
 
   /// The first round makes the connections, and the others are timed.
   void count_message() {
-    if (++messages == how.n) {
+    if (++messages == per_round) {
       gauge.report_per(how.n, "memory per connection");
       watch = {};
-    } else if (messages == how.n * (1 + measured_rounds)) {
-      watch.report_cpu(how.n * measured_rounds, "CPU per message");
+    } else if (messages == per_round * (1 + measured_rounds)) {
+      watch.report_cpu(per_round * measured_rounds, "CPU per message");
     }
   }
 
   run_config how;
-  duration quiet_limit = how.quick ? 500ms : 2s; // Well over the time that a round takes.
-  duration heartbeat_period = quiet_limit / 2;
+  std::size_t per_round;
+  duration least_timeout = how.quick ? 500ms : 2s; // Well over the time that a round takes.
+  duration heartbeat_period = least_timeout / 2;
+  rng random;
   asio::io_context io{1};
   takt::scheduler scheduler{io.get_executor()};
   std::size_t messages = 0;
@@ -131,12 +137,15 @@ protected:
   }
 
   void time_out() {
-    server_.lateness.push_back(clock::now() - last_heard_ - server_.quiet_limit);
+    server_.lateness.push_back(clock::now() - last_heard_ - timeout_);
     socket_.close();
   }
 
   server& server_;
   socket_type socket_;
+  // Spread out, so that lateness is not a backlog of sockets that all close at once.
+  const duration timeout_ =
+      server_.random.between(server_.least_timeout, 2 * server_.least_timeout);
 
 private:
   void read() {
@@ -151,43 +160,84 @@ private:
 
   void reply(std::size_t size) {
     last_heard_ = clock::now();
-    reset_timeout();
-    server_.count_message();
+    for (std::size_t i = 0; i < size; ++i) {
+      reset_timeout();
+      server_.count_message();
+    }
     asio::async_write(socket_, asio::buffer(buffer_, size),
                       [self = shared_from_this()](error_code, std::size_t) { self->read(); });
   }
 
   time_point last_heard_ = clock::now();
-  std::array<char, 64> buffer_{};
+  std::array<char, most_pipelined> buffer_{};
 };
 
-class takt_connection final : public connection {
+/// A scope, with the heartbeat in it.
+class takt_connection : public connection {
 public:
   using connection::connection;
 
-private:
-  void start_timers() override {
+protected:
+  takt::scope& start_heartbeat() {
     tasks_.emplace(server_.scheduler, takt::task_options{.executor = socket_.get_executor(),
                                                          .owner = weak_from_this()});
-    timeout_ = tasks_->schedule(server_.quiet_limit, [this] { time_out(); });
     tasks_->schedule_at_fixed_rate(server_.heartbeat_period, server_.heartbeat_period,
                                    [this] { send_heartbeat(); });
+    return *tasks_;
   }
 
-  void reset_timeout() override { timeout_.reschedule(server_.quiet_limit); }
+private:
   void stop_timers() override { tasks_->cancel(); }
 
   std::optional<takt::scope> tasks_;
-  takt::task<> timeout_;
 };
 
-class asio_connection final : public connection {
+class with_task final : public takt_connection {
 public:
-  using connection::connection;
+  using takt_connection::takt_connection;
 
 private:
   void start_timers() override {
-    reset_timeout();
+    idle_ = start_heartbeat().schedule(timeout_, [this] { time_out(); });
+  }
+  void reset_timeout() override { idle_.reschedule(timeout_); }
+
+  takt::task<> idle_;
+};
+
+class with_watchdog final : public takt_connection {
+public:
+  using takt_connection::takt_connection;
+
+private:
+  void start_timers() override {
+    idle_.emplace(start_heartbeat(), [this] { time_out(); }).restart(timeout_);
+  }
+  void reset_timeout() override { idle_->restart(timeout_); }
+
+  std::optional<takt::watchdog> idle_;
+};
+
+/// Waits for `deadline_`, and again if that has moved by then.
+class asio_connection : public connection {
+public:
+  using connection::connection;
+
+protected:
+  void await_deadline() {
+    run_once(idle_, deadline_, [this, self = shared_from_this()] {
+      if (deadline_ <= clock::now())
+        time_out();
+      else if (socket_.is_open())
+        await_deadline();
+    });
+  }
+
+  time_point deadline_ = clock::now() + timeout_;
+
+private:
+  void start_timers() override {
+    await_deadline();
     run_series(heartbeat_, clock::now() + server_.heartbeat_period, server_.heartbeat_period,
                [this, self = shared_from_this()] {
                  send_heartbeat();
@@ -195,20 +245,27 @@ private:
                });
   }
 
-  void reset_timeout() override {
-    run_once(timeout_, server_.quiet_limit, [this, self = shared_from_this()] {
-      if (timeout_.expiry() <= clock::now()) // A wait that has already ended cannot be cancelled.
-        time_out();
-    });
-  }
-
   void stop_timers() override {
-    timeout_.cancel();
+    idle_.cancel();
     heartbeat_.cancel();
   }
 
-  timer_on<io_strand> timeout_{socket_.get_executor()};
+  timer_on<io_strand> idle_{socket_.get_executor()};
   timer_on<io_strand> heartbeat_{socket_.get_executor()};
+};
+
+/// The two hand-written forms: each message sets the timer again, or only stores the deadline.
+template <bool Rearms>
+class by_hand final : public asio_connection {
+public:
+  using asio_connection::asio_connection;
+
+private:
+  void reset_timeout() override {
+    deadline_ = clock::now() + timeout_;
+    if constexpr (Rearms)
+      await_deadline();
+  }
 };
 
 using connection_factory = std::shared_ptr<connection> (*)(server&, connection::socket_type);
@@ -232,14 +289,14 @@ void allow_open_files(std::size_t sockets) {
   require(setrlimit(RLIMIT_NOFILE, &files) == 0, "`ulimit -Hn` allows a file per connection");
 }
 
-void serve(run_config how, connection_factory make) {
+void serve(run_config how, std::size_t depth, connection_factory make) {
   allow_open_files(how.n);
-  auto& host = leak<server>(how);
+  auto& host = leak<server>(how, depth);
   tcp::acceptor acceptor{host.io, {asio::ip::address_v4::loopback(), 0}};
   const pid_t child = fork();
   require(child >= 0, "the client starts");
   if (child == 0)
-    be_client(acceptor.local_endpoint(), how.n);
+    be_client(acceptor.local_endpoint(), how.n, depth);
 
   accept(acceptor, host, how.n, make);
   host.io.run_for(time_limit);
@@ -251,15 +308,24 @@ void serve(run_config how, connection_factory make) {
   report_percentile("p99 timeout lateness", host.lateness, 0.99);
 }
 
-template <class Connection>
+template <class Connection, std::size_t Depth>
 void echo(run_config how) {
-  serve(how, [](server& host, connection::socket_type socket) -> std::shared_ptr<connection> {
-    return std::make_shared<Connection>(host, std::move(socket));
-  });
+  serve(how, Depth,
+        [](server& host, connection::socket_type socket) -> std::shared_ptr<connection> {
+          return std::make_shared<Connection>(host, std::move(socket));
+        });
 }
 
-const implementation takt_cells{"takt", {{"echo", echo<takt_connection>}}};
-const implementation asio_cells{"asio", {{"echo", echo<asio_connection>}}};
+template <class Connection>
+implementation cells_of(std::string_view name) {
+  return {name,
+          {{"echo", echo<Connection, 1>}, {"echo-pipelined", echo<Connection, most_pipelined>}}};
+}
+
+const implementation watchdog_cells = cells_of<with_watchdog>("watchdog");
+const implementation task_cells = cells_of<with_task>("takt");
+const implementation asio_cells = cells_of<by_hand<true>>("asio");
+const implementation deadline_cells = cells_of<by_hand<false>>("deadline");
 
 } // namespace
 } // namespace bench

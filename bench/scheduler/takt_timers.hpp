@@ -20,7 +20,10 @@ public:
     start(i, when);
   }
 
-  void reset(std::size_t i, duration delay) { tasks_[i].reschedule(delay); }
+  void reset(std::size_t i, duration delay) {
+    if (!tasks_[i].reschedule(delay)) [[unlikely]]
+      start(i, delay);
+  }
 
   void repeat(std::size_t i, duration phase, auto period) {
     tasks_[i] = scheduler_.schedule_at_fixed_rate(phase, period, Body{});

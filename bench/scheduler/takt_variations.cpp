@@ -58,6 +58,11 @@ public:
     start(i, delay);
   }
 
+  void reset(std::size_t i, duration delay) {
+    if (!tasks_[i].reschedule(delay))
+      start(i, delay);
+  }
+
   void repeat(std::size_t i, duration phase, duration period) {
     scopes_[i].schedule_at_fixed_rate(phase, period, count_run{});
   }
@@ -116,6 +121,7 @@ struct family {
 };
 
 const implementation cells = variations<family>("takt");
+const implementation mixed_cells = mixes<takt_timers<>, in_scopes>("takt");
 
 } // namespace
 } // namespace bench

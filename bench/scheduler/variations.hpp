@@ -48,29 +48,50 @@ struct spread {
 /// Like `reset`, but as many deadlines move earlier as later.
 template <class Timers>
 void reset_either_way(run_config how) {
-  change_at_random<Timers, uniform>(
-      how, [](Timers& timers, std::size_t i, duration delay) { timers.reset(i, delay); });
+  change_at_random<Timers>(how, uniform{far_ahead}, reset_task);
+}
+
+/// Each task keeps to a timeout of its own, from 100 ms to 27 minutes, with as many in each
+/// doubling.
+template <class Timers>
+void reset_mixed(run_config how) {
+  const auto timeout_of = [](std::size_t i) -> duration {
+    return (100ms + i % 100 * 1ms) * (1 << i % 14);
+  };
+  change_at_random<Timers>(
+      how, [](rng&) { return idle_timeout; },
+      [&](Timers& timers, std::size_t i, duration) { timers.reset(i, timeout_of(i)); });
 }
 
 /// Each thread has half of the slots, and both poll.
 template <class Timers>
-void churn_on_two_threads(run_config how) {
+void change_on_two_threads(run_config how, auto deadline, auto change) {
   const std::size_t half = (how.n + 1) / 2;
-  const uniform deadline{far_ahead};
   auto& timers = filled<Timers>(2 * half, deadline, 2);
   std::atomic<std::uint64_t> operations{0};
-  const auto churn_from = [&](std::size_t first) {
+  const auto change_from = [&](std::size_t first) {
     rng random{first};
     operations += operate_for(how.scaled(400ms), timers, [&] {
       const std::size_t victim = first + random.below(half);
-      timers.replace(victim, deadline(random));
+      change(timers, victim, deadline(random));
     });
   };
   const stopwatch watch;
-  std::thread other{churn_from, half};
-  churn_from(0);
+  std::thread other{change_from, half};
+  change_from(0);
   other.join();
   watch.report_cpu_and_elapsed(operations);
+}
+
+template <class Timers>
+void churn_on_two_threads(run_config how) {
+  change_on_two_threads<Timers>(how, uniform{far_ahead}, replace_task);
+}
+
+template <class Timers>
+void reset_on_two_threads(run_config how) {
+  const duration timeout = live_timeout(how.n);
+  change_on_two_threads<Timers>(how, [timeout](rng&) { return timeout; }, reset_task);
 }
 
 /// Like `fire`, and then reads each result.
@@ -155,7 +176,23 @@ void memory_over_bursts(run_config how) {
   }
 }
 
-/// Pairs each workload with the class in `Family` that it needs, so that takt and Asio cannot
+/// The workloads that suit any kind of timer. `OnStrands` gives each slot a strand.
+template <class Timers, class OnStrands>
+implementation mixes(std::string_view name) {
+  return {name,
+          {{"churn-distant", churn_distant<Timers>},
+           {"reset-distant", reset_distant<Timers>},
+           {"churn-spread", churn_distant<Timers, spread>},
+           {"reset-either-way", reset_either_way<Timers>},
+           {"reset-mixed", reset_mixed<Timers>},
+           {"churn-two-threads", churn_on_two_threads<Timers>},
+           {"reset-two-threads", reset_on_two_threads<Timers>},
+           {"churn-scope", churn<OnStrands>},
+           {"reset-scope", reset<OnStrands>},
+           {"fire-scope", fire<OnStrands>}}};
+}
+
+/// Pairs each other workload with the class in `Family` that it needs, so that takt and Asio cannot
 /// differ in what a name means.
 template <class Family>
 implementation variations(std::string_view name) {
@@ -163,10 +200,8 @@ implementation variations(std::string_view name) {
   using medium = typename Family::template timers<count_run_with_captures<64>>;
   using large = typename Family::template timers<count_run_with_captures<256>>;
   return {name,
-          {{"churn-identical", churn<plain, identical>},
-           {"churn-descending", churn<plain, descending>},
-           {"churn-spread", churn<plain, spread>},
-           {"reset-either-way", reset_either_way<plain>},
+          {{"churn-identical", churn_distant<plain, identical>},
+           {"churn-descending", churn_distant<plain, descending>},
            {"fire-crowded", fire<typename Family::detached, crowded>},
            {"fire-identical", fire<typename Family::detached, identical>},
            {"fire-descending", fire<typename Family::detached, descending>},
@@ -179,14 +214,10 @@ implementation variations(std::string_view name) {
            {"fire-hooks", fire<typename Family::hooks>},
            {"fire-coroutine", fire<typename Family::coroutines>},
            {"periodic-coroutine", periodic<typename Family::coroutine_series>},
-           {"churn-two-threads", churn_on_two_threads<plain>},
            {"churn-pool", churn<typename Family::pool>},
            {"fire-pool", fire<typename Family::detached_pool>},
            {"submit", submit_and_get<typename Family::results>},
            {"submit-two-threads", submit_and_get<typename Family::worker>},
-           {"churn-scope", churn<typename Family::connections>},
-           {"reset-scope", reset<typename Family::connections>},
-           {"fire-scope", fire<typename Family::connections>},
            {"periodic-scope", periodic<typename Family::connections>},
            {"fire-sleep", fire<typename Family::sleeps>},
            {"periodic-sleep", periodic<typename Family::sleeping_coroutines>},

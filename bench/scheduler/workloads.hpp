@@ -5,7 +5,7 @@
 //
 //   start(i, when)            schedules a one-shot in an empty slot
 //   replace(i, when)          cancels the slot's task and schedules a new one
-//   reset(i, delay)           moves the slot's task
+//   reset(i, delay)           moves the slot's task, or schedules it again if it has run
 //   repeat(i, phase, period)  schedules a fixed-rate task
 //   follow(probe)             runs a series at the due times of a lateness_probe
 //   poll(), run(), run_for(d) run what is due now, everything, or for a while
@@ -25,6 +25,12 @@ struct window {
 };
 
 inline constexpr window far_ahead{.earliest = 10s, .latest = 70s};
+
+/// Short enough for old deadlines to come up during a run, which costs those who move a timer
+/// lazily. Long enough that the slowest peer gets back to nearly every one of `n` tasks in time.
+inline duration live_timeout(std::size_t n) {
+  return std::clamp<duration>(static_cast<std::int64_t>(n) * 4us, 100ms, 4s);
+}
 
 inline window soon(run_config how) {
   return {.earliest = how.scaled(500ms), .latest = how.scaled(1s)};
@@ -59,10 +65,11 @@ std::uint64_t operate_for(duration length, auto& timers, auto&& operation) {
          });
 }
 
-void measure_operation(run_config how, auto& timers, auto operation) {
+/// Goes on for at least `length`.
+void measure_operation(run_config how, auto& timers, auto operation, duration length = {}) {
   operate_for(how.scaled(50ms), timers, operation);
   const stopwatch watch;
-  watch.report_cpu(operate_for(how.scaled(300ms), timers, operation));
+  watch.report_cpu(operate_for(how.scaled(std::max<duration>(length, 300ms)), timers, operation));
 }
 
 /// Makes `n` tasks wait. `extra` goes to the constructor.
@@ -76,29 +83,45 @@ Timers& filled(std::size_t n, auto&& deadline, auto... extra) {
 }
 
 /// Gives tasks picked at random new deadlines, through `change(timers, i, when)`.
-template <class Timers, class Deadlines>
-void change_at_random(run_config how, auto change) {
-  Deadlines deadline{far_ahead};
+template <class Timers>
+void change_at_random(run_config how, auto deadline, auto change, duration length = {}) {
   auto& timers = filled<Timers>(how.n, deadline);
   rng random;
-  measure_operation(how, timers, [&] {
+  const auto operation = [&] {
     const std::size_t victim = random.below(how.n);
     change(timers, victim, deadline(random));
-  });
+  };
+  measure_operation(how, timers, operation, length);
 }
 
-template <class Timers, class Deadlines = uniform>
+inline constexpr auto replace_task = [](auto& timers, std::size_t i, auto when) {
+  timers.replace(i, when);
+};
+inline constexpr auto reset_task = [](auto& timers, std::size_t i, duration delay) {
+  timers.reset(i, delay);
+};
+
+template <class Timers>
 void churn(run_config how) {
-  change_at_random<Timers, Deadlines>(
-      how, [](Timers& timers, std::size_t i, auto when) { timers.replace(i, when); });
+  const duration timeout = live_timeout(how.n);
+  change_at_random<Timers>(how, uniform{{timeout / 2, timeout * 7 / 2}}, replace_task, timeout);
 }
 
 template <class Timers>
 void reset(run_config how) {
-  auto& timers = filled<Timers>(how.n, [](rng&) { return idle_timeout; });
-  rng random;
-  measure_operation(how, timers, [&] { timers.reset(random.below(how.n), idle_timeout); });
-  require(runs == 0, "no timeout expired");
+  const duration timeout = live_timeout(how.n);
+  change_at_random<Timers>(how, [timeout](rng&) { return timeout; }, reset_task, timeout);
+}
+
+/// These two end before any deadline comes up.
+template <class Timers, class Deadlines = uniform>
+void churn_distant(run_config how) {
+  change_at_random<Timers>(how, Deadlines{far_ahead}, replace_task);
+}
+
+template <class Timers>
+void reset_distant(run_config how) {
+  change_at_random<Timers>(how, [](rng&) { return idle_timeout; }, reset_task);
 }
 
 template <class Timers, class Deadlines = uniform>
@@ -108,6 +131,31 @@ void fire(run_config how) {
   filled<Timers>(how.n, deadline).run();
   watch.report_cpu(how.n);
   require(runs == how.n, "every task ran once");
+}
+
+/// How far the runs of `fire` are from their deadlines, either way. It pairs the two in order.
+template <class Timers>
+void fire_lateness(run_config how) {
+  auto& timers = leak<Timers>(how.n);
+  run_log = &leak<std::vector<time_point>>();
+  run_log->reserve(how.n);
+  std::vector<time_point> deadlines;
+  rng random;
+  for (std::size_t i = 0; i < how.n; ++i) {
+    if (i % operations_per_poll == 0)
+      timers.poll(); // Some peers read their clock only here.
+    const duration delay = uniform{soon(how)}(random);
+    deadlines.push_back(clock::now() + delay);
+    timers.start(i, delay);
+  }
+  timers.run();
+  require(runs == how.n, "every task ran once");
+  std::ranges::sort(deadlines);
+  std::vector<duration> errors(how.n);
+  std::ranges::transform(*run_log, deadlines, errors.begin(), [](time_point began, time_point due) {
+    return std::chrono::abs(began - due);
+  });
+  report_percentile("p99 lateness", errors, 0.99);
 }
 
 template <class Timers>
