@@ -18,17 +18,19 @@ public:
 
   /// The deadline plus the slack: the node may be delayed until then, to share a wake-up.
   [[nodiscard]] time_point latest_deadline() const noexcept {
-    return deadline_ + duration{std::int64_t{slack_ / 2} << (slack_ % 2 == 0 ? fine : coarse)};
+    return deadline_ +
+           duration{std::int64_t{slack_ / 2} << (slack_ % 2 == 0 ? fine_bits : coarse_bits)};
   }
 
   /// Only for a node that is not in a wheel. The slack is rounded down, and to at most 34 s.
   void set_deadline(time_point deadline, duration slack = {}) noexcept {
     deadline_ = deadline;
-    std::int64_t code = 2 * (slack.count() >> fine);
+    std::int64_t code = 2 * (slack.count() >> fine_bits);
     if (code > 2 * most_units) [[unlikely]]
-      code = 2 * std::min(slack.count() >> coarse, most_units) + 1;
-    slack_ =
-        deadline < never - duration{most_units << coarse} ? static_cast<std::uint16_t>(code) : 0;
+      code = 2 * std::min(slack.count() >> coarse_bits, most_units) + 1;
+    slack_ = deadline < never - duration{most_units << coarse_bits}
+                 ? static_cast<std::uint16_t>(code)
+                 : 0;
   }
 
   /// For a node whose deadline is also read without the lock, and that has no slack.
@@ -43,8 +45,8 @@ public:
 
 private:
   using node_traits = boost::intrusive::list_node_traits<void*>;
-  static constexpr int fine = 10; // The units of slack, as powers of two: about 1 us and 1 ms.
-  static constexpr int coarse = 20;
+  static constexpr int fine_bits = 10; // The units of slack, as powers of two: about 1 us and 1 ms.
+  static constexpr int coarse_bits = 20;
   static constexpr std::int64_t most_units = 0x7fff;
 
   alignas(std::atomic_ref<time_point>::required_alignment) time_point deadline_{};
