@@ -28,7 +28,8 @@ struct cron::state {
         std::optional<cron_dialect> dialect)
       : expression(source.text()),
         pattern(dialect ? parse_cron(source, rules_of(*dialect)) : infer_cron(source)),
-        zone(detail::load_zone(zone_name)) {
+        zone(detail::load_zone(zone_name)),
+        dialect_name(dialect ? rules_of(*dialect).name : std::string_view{}) {
     // The parser has found a matching date, but the zone may skip the time on every such date.
     // Years that are over are no fault: a program must still start after its last run.
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
@@ -43,6 +44,7 @@ struct cron::state {
   std::string expression;
   detail::cron_pattern pattern;
   detail::named_zone zone;
+  std::string_view dialect_name; // Empty if the dialect was inferred.
 };
 
 cron::cron(std::string_view expression, std::string_view zone)
@@ -62,6 +64,14 @@ const std::string& cron::expression() const noexcept {
 
 const std::string& cron::zone() const noexcept {
   return state_->zone.name;
+}
+
+std::string cron::id() const {
+  if (zone() == "local")
+    throw std::invalid_argument("takt: a durable job cannot use the zone \"local\", which differs "
+                                "from host to host; name the zone, such as Europe/Berlin");
+  const std::string dialect{state_->dialect_name};
+  return "cron " + expression() + ' ' + zone() + (dialect.empty() ? "" : " (" + dialect + ')');
 }
 
 std::string cron::describe() const {

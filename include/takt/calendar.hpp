@@ -55,6 +55,12 @@ public:
   /// The zone as the time zone database spells it, an offset such as "UTC+08:00", or "local".
   [[nodiscard]] const std::string& zone() const noexcept;
 
+  /// Names the schedule in a durable job's record: "cron 30 2 * * * Europe/Berlin", and then the
+  /// dialect in brackets if one was given. It is the same in every release.
+  ///
+  /// Throws `std::invalid_argument` for the zone "local", which differs from host to host.
+  [[nodiscard]] std::string id() const;
+
   /// What the schedule means, as one line of English for people to read: "at 12:00 on the first
   /// Monday of each month, Europe/Berlin". The wording may change between versions.
   [[nodiscard]] std::string describe() const;

@@ -1,12 +1,13 @@
 #pragma once
 
-// All of takt but the calendar, which is compiled: see <takt/calendar.hpp>.
+// All of takt but its compiled parts: see <takt/calendar.hpp> and <takt/durable.hpp>.
 
 #include <takt/detail/config.hpp>
 
 #ifdef TAKT_SUPPORTED
 #include <takt/blocking_queue.hpp>
 #include <takt/delay_queue.hpp>
+#include <takt/every.hpp>
 #include <takt/invoke.hpp>
 #include <takt/scheduler.hpp>
 #include <takt/scope.hpp>

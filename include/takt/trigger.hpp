@@ -3,6 +3,7 @@
 #include <chrono>
 #include <concepts>
 #include <optional>
+#include <string>
 
 namespace takt {
 
@@ -12,5 +13,10 @@ template <class T>
 concept trigger = std::move_constructible<T> && requires(T& source, std::chrono::sys_seconds time) {
   { source.next_after(time) } -> std::convertible_to<std::optional<std::chrono::sys_seconds>>;
 };
+
+/// A trigger that a durable job can have. Its `id()` is text that names the schedule: the same in
+/// every process and release of the program, and different once the occurrences are.
+template <class T>
+concept durable_trigger = trigger<T> && requires(T& source) { std::string{source.id()}; };
 
 } // namespace takt

@@ -39,6 +39,20 @@ BOOST_AUTO_TEST_CASE(formats_an_instant_in_its_zone) {
              "CEST CEST CEST +0200 +02:00 1 Z%Z");
 }
 
+// Stores hold these texts. A release that changed one would seem to change its users' schedules.
+BOOST_AUTO_TEST_CASE(its_id_is_stable) {
+  BOOST_TEST(takt::daily_at("2:30 am", "europe/berlin").id() == "cron 30 2 * * * Europe/Berlin");
+  BOOST_TEST(takt::daily_at("20:00:15", "UTC+8").id() == "cron 15 0 20 * * * UTC+08:00");
+  BOOST_TEST(takt::cron(" 0  12 * * MON", "UTC").id() == "cron 0 12 * * MON UTC");
+  BOOST_TEST(takt::cron("0 0 12 ? * 2", "UTC", takt::cron_dialect::quartz).id() ==
+             "cron 0 0 12 ? * 2 UTC (quartz)");
+}
+
+BOOST_AUTO_TEST_CASE(the_local_zone_has_no_id) {
+  const takt::daily_at local{"noon", "Local"};
+  BOOST_CHECK_THROW((void)local.id(), std::invalid_argument);
+}
+
 BOOST_AUTO_TEST_CASE(threads_may_share_one_and_make_their_own) {
   const takt::cron shared{"30 2 * * SUN", "America/Halifax"};
   const auto work = [&] {
