@@ -16,7 +16,7 @@ set(layers
   "detail/ops/.+"
   "detail/pool/.+"
   "detail/queue/.+"
-  "[^/]+.hpp")
+  "[^/]+.hpp|durable/.+")
 
 # The queues work without a scheduler, so they may not use its layers, although those are lower.
 set(scheduler_headers "^(detail/(wheel|engine|task|ops|pool)/|run_context.hpp|task_body.hpp)")

@@ -9,16 +9,20 @@ install(DIRECTORY include/takt TYPE INCLUDE)
 install(TARGETS takt EXPORT takt-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT takt-targets NAMESPACE takt:: DESTINATION ${package_directory})
 
-# Exported apart from the core, which must stay usable on a machine without cctz.
-if(TARGET takt_calendar)
-  install(TARGETS takt_calendar EXPORT takt-calendar-targets)
-  install(EXPORT takt-calendar-targets NAMESPACE takt:: DESTINATION ${package_directory})
-  install(FILES cmake/Findcctz.cmake DESTINATION ${package_directory})
-endif()
+# Each is exported by itself, so that the rest stay usable on a machine that lacks its library.
+include(cmake/components.cmake)
+set(debian_packages "libboost1.81-dev | libboost-dev (>= 1.81)")
+foreach(name IN LISTS takt_components)
+  if(TARGET takt_${name})
+    install(TARGETS takt_${name} EXPORT takt-${name}-targets)
+    install(EXPORT takt-${name}-targets NAMESPACE takt:: DESTINATION ${package_directory})
+    list(APPEND debian_packages ${takt_${name}_debian})
+  endif()
+endforeach()
 
 # Before 1.0, a minor release may break the API.
 write_basic_package_version_file(takt-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/boost.cmake cmake/takt-config.cmake
+install(FILES cmake/boost.cmake cmake/components.cmake cmake/Findcctz.cmake cmake/takt-config.cmake
   ${PROJECT_BINARY_DIR}/takt-config-version.cmake DESTINATION ${package_directory})
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -30,9 +34,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_NAME libtakt-dev)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Headers, libraries and the CMake package of takt.")
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libboost1.81-dev | libboost-dev (>= 1.81)")
-  if(TARGET takt_calendar)
-    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libcctz-dev, tzdata")
-  endif()
+  list(JOIN debian_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
   include(CPack)
 endif()

@@ -1,18 +1,53 @@
 option(TAKT_CALENDAR "Build takt::calendar (cron and time zones) if cctz is found" ON)
-
-if(NOT TAKT_CALENDAR)
-  message(STATUS "takt: the calendar was left out, because TAKT_CALENDAR is OFF")
-  return()
-endif()
+option(TAKT_DURABLE "Build takt::durable (durable jobs)" ON)
+option(TAKT_SQLITE "Build takt::sqlite (a store for durable jobs) if SQLite is found" ON)
+option(TAKT_POSTGRES "Build takt::postgres (a store for durable jobs) if libpq is found" ON)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-find_package(cctz QUIET)
-if(NOT cctz_FOUND)
-  message(STATUS "takt: the calendar was left out, because cctz (libcctz-dev) was not found")
-  return()
-endif()
+include(${PROJECT_SOURCE_DIR}/cmake/components.cmake)
 
-add_library(takt_calendar
+# Defines takt::<name>, unless it is switched off or lacks what it needs.
+function(takt_add_component name)
+  string(TOUPPER TAKT_${name} option)
+  set(base ${takt_${name}_base})
+  set(package ${takt_${name}_package})
+  set(problem "")
+  if(NOT ${option})
+    set(problem "${option} is OFF")
+  elseif(NOT TARGET takt::${base})
+    set(problem "takt::${base} was")
+  elseif(package)
+    find_package(${package} ${takt_${name}_version} QUIET)
+    if(NOT ${package}_FOUND)
+      set(problem "${takt_${name}_needs} was not found")
+    endif()
+  endif()
+  if(problem)
+    message(STATUS "takt: takt::${name} was left out, because ${problem}")
+    return()
+  endif()
+
+  add_library(takt_${name} ${ARGN})
+  add_library(takt::${name} ALIAS takt_${name})
+  # The files are small and share their standard headers, so one unit compiles several times faster.
+  set_target_properties(takt_${name} PROPERTIES
+    UNITY_BUILD ON
+    UNITY_BUILD_BATCH_SIZE 0
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)"
+    EXPORT_NAME ${name}
+    POSITION_INDEPENDENT_CODE ON
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_include_directories(takt_${name} PRIVATE .)
+  target_link_libraries(takt_${name} PUBLIC takt::${base} PRIVATE ${takt_${name}_target})
+  takt_development_flags(takt_${name})
+
+  # A parent project compiles a component only if it links to it.
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT TAKT_INSTALL)
+    set_target_properties(takt_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+takt_add_component(calendar
   calendar.cpp
   cron/description.cpp
   cron/expression.cpp
@@ -31,20 +66,18 @@ add_library(takt_calendar
   zone/tzif.cpp
   zone/utc_offset.cpp
   zoned_search.cpp)
-add_library(takt::calendar ALIAS takt_calendar)
-# The files are small and share their standard headers, so one unit compiles several times faster.
-set_target_properties(takt_calendar PROPERTIES
-  UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0
-  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)"
-  EXPORT_NAME calendar
-  POSITION_INDEPENDENT_CODE ON
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_include_directories(takt_calendar PRIVATE .)
-target_link_libraries(takt_calendar PUBLIC takt::takt PRIVATE cctz::cctz)
-takt_development_flags(takt_calendar)
 
-# A parent project compiles the calendar only if it links to it.
-if(NOT PROJECT_IS_TOP_LEVEL AND NOT TAKT_INSTALL)
-  set_target_properties(takt_calendar PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
+takt_add_component(durable
+  durable/coordinator.cpp
+  durable/driver_threads.cpp
+  durable/memory_store.cpp
+  durable/replica.cpp
+  durable/replica_requests.cpp
+  durable/text.cpp
+  durable/tracked_job.cpp
+  durable/tracked_run.cpp
+  durable/transitions.cpp)
+
+takt_add_component(sqlite sqlite/database.cpp sqlite/sqlite_store.cpp)
+
+takt_add_component(postgres postgres/connection.cpp postgres/postgres_store.cpp)

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <takt/durable/coordinator.hpp>
+#include <takt/scope.hpp>
+
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/deferred.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace takt::detail::durable {
+
+/// Connects a coordinator to a scheduler through its public calls. It runs no task of its own, so
+/// hooks see only the jobs' runs.
+class scheduler_bridge final : public scheduler_link,
+                               public std::enable_shared_from_this<scheduler_bridge> {
+public:
+  explicit scheduler_bridge(scheduler& parent)
+      : parent_(parent),
+        tasks_(parent),
+        yield_(parent.async_sleep(time_span{}, asio::deferred)),
+        is_virtual_(!is_on_real_clock(parent)) {
+    read_clocks();
+  }
+
+  /// Adds a task that never comes due, unless it is there already. Like any trigger task it keeps
+  /// `run()` going, and ends when the scheduler begins to shut down. That closes `target`.
+  /// @throws rejected_error
+  void attach(const std::string& application, const std::shared_ptr<coordinator>& target) {
+    if (is_attached_)
+      return;
+    const auto closer = std::make_shared<close_on_exit>();
+    const task<> added = tasks_.schedule(idle_trigger{}, idle_body{closer},
+                                         {.name = "durable jobs: " + application});
+    if (added.is_done()) // `on_rejected` has returned.
+      throw rejected_error{parent_.is_shutdown() ? rejection::shut_down : rejection::full};
+    if (is_attached_.exchange(true)) {
+      added.cancel();
+      return;
+    }
+    closer->bridge = weak_from_this();
+    closer->target = target;
+  }
+
+  void detach() noexcept override { tasks_.cancel(); }
+
+  std::optional<clock_reading> virtual_now() noexcept override {
+    if (!is_virtual_)
+      return std::nullopt;
+    if (is_attached_)
+      read_clocks();
+    return clock_reading{steady_, wall_};
+  }
+
+  void wake(std::weak_ptr<coordinator> target) override {
+    std::as_const(yield_)(wakeup{shared_from_this(), std::move(target), nullptr});
+  }
+
+  // A trigger that throws fails its task at once, and that goes straight to `on_error`.
+  bool report(const std::string& job, const std::exception_ptr& error,
+              bool is_last_try) noexcept override {
+    try {
+      if (tasks_.schedule(idle_trigger{error}, idle_body{}, {.name = job}).state() ==
+          task_state::failed)
+        return true;
+    } catch (...) {
+      // Intended: the scheduler is full or shut down.
+    }
+    if (is_last_try)
+      detail::report(nullptr, {.name = name_for_hook(job)}, error);
+    return is_last_try;
+  }
+
+private:
+  struct close_on_exit {
+    ~close_on_exit() {
+      if (const auto self = bridge.lock()) {
+        self->read_clocks();
+        self->is_attached_ = false;
+      }
+      if (const auto alive = target.lock())
+        alive->close();
+    }
+
+    std::weak_ptr<scheduler_bridge> bridge;
+    std::weak_ptr<coordinator> target;
+  };
+
+  struct idle_trigger {
+    [[nodiscard]] std::chrono::sys_seconds next_after(std::chrono::sys_seconds /*time*/) const {
+      if (error)
+        std::rethrow_exception(error);
+      return std::chrono::sys_seconds::max();
+    }
+
+    std::exception_ptr error{};
+  };
+
+  struct idle_body {
+    void operator()() const noexcept {}
+
+    std::shared_ptr<close_on_exit> closer{};
+  };
+
+  // The handler of two sleeps: that of `wake`, and the timer on virtual time, which has a signal.
+  struct wakeup {
+    using cancellation_slot_type = asio::cancellation_slot;
+
+    [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept {
+      return signal ? signal->slot() : cancellation_slot_type{};
+    }
+
+    void operator()(boost::system::error_code error) const {
+      if (!signal || signal == self->timer_)
+        self->dispatch(target, !error);
+    }
+
+    std::shared_ptr<scheduler_bridge> self;
+    std::weak_ptr<coordinator> target;
+    std::shared_ptr<asio::cancellation_signal> signal;
+  };
+
+  // The scheduler does not say which clock it has. Only the real one lies between two readings.
+  static bool is_on_real_clock(const scheduler& parent) noexcept {
+    const time_point before = std::chrono::steady_clock::now();
+    const time_point now = parent.now();
+    return before <= now && now <= std::chrono::steady_clock::now();
+  }
+
+  void read_clocks() noexcept {
+    if (!is_virtual_)
+      return;
+    steady_ = parent_.now();
+    wall_ = parent_.wall_now();
+  }
+
+  void dispatch(const std::weak_ptr<coordinator>& target, bool has_parent) {
+    if (has_parent)
+      read_clocks();
+    const auto alive = target.lock();
+    const std::optional<duration> wait = alive ? alive->dispatch() : std::nullopt;
+    if (!is_virtual_)
+      return;
+    if (const auto replaced = std::exchange(timer_, nullptr))
+      replaced->emit(asio::cancellation_type::terminal);
+    if (wait && has_parent) {
+      timer_ = std::make_shared<asio::cancellation_signal>();
+      parent_.async_sleep(*wait, wakeup{shared_from_this(), target, timer_});
+    }
+  }
+
+  // The scheduler may be destroyed first. It is known to exist while the task of `attach` does,
+  // and in the handler of a sleep that succeeded. The next two members are safe at any time.
+  scheduler& parent_;
+  scope tasks_;
+  decltype(std::declval<scheduler&>().async_sleep({}, asio::deferred)) yield_;
+  std::atomic<bool> is_attached_{false};
+
+  const bool is_virtual_;
+  std::atomic<time_point> steady_{};
+  std::atomic<wall_time_point> wall_{};
+  std::shared_ptr<asio::cancellation_signal> timer_; // Used by the thread that advances the time.
+};
+
+} // namespace takt::detail::durable

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <takt/durable/coordinator.hpp>
+#include <takt/job_run.hpp>
+#include <takt/scope.hpp>
+
+#include <boost/asio/awaitable.hpp>
+
+#include <concepts>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace takt::detail::durable {
+
+/// For the exception that is being handled. Any exception after a cancellation is an interruption,
+/// as the body may have stopped in its own way.
+inline attempt_result current_failure(const run_context& task) {
+  std::string text = "an exception of unknown type";
+  try {
+    throw;
+  } catch (const std::exception& known) {
+    text = known.what();
+  } catch (...) {
+    // Intended: it has no text.
+  }
+  try {
+    task.throw_if_stopped();
+  } catch (const cancelled_error&) {
+    return {job_outcome::interrupted, "it was asked to stop: " + text};
+  } catch (const boost::system::system_error&) {
+    return {job_outcome::failed, "it timed out: " + text};
+  }
+  return {job_outcome::failed, std::move(text)};
+}
+
+/// Submits each run of a job to a scope that has the job's options. `Result` is `void` or
+/// `awaitable<void>`, so however many jobs a program has, it compiles two kinds of task at most.
+template <class Result>
+class task_runner : public job_runner, public std::enable_shared_from_this<task_runner<Result>> {
+public:
+  task_runner(scheduler& parent, task_options options) : runs_(parent, std::move(options)) {}
+
+  bool start(run_ticket ticket) final try {
+    runs_.submit(attempt{std::move(ticket), this->shared_from_this()});
+    return true;
+  } catch (const rejected_error& refusal) {
+    if (refusal.reason() == rejection::full)
+      throw;
+    return false;
+  }
+
+  void stop() noexcept final { runs_.cancel(); }
+
+private:
+  virtual Result invoke(job_run& run) = 0;
+
+  // An exception is passed on, so that hooks and `on_error` see it as they would for any task.
+  struct attempt {
+    void operator()(run_context& task)
+      requires std::is_void_v<Result>
+    {
+      if (!ticket.begin())
+        return;
+      auto run = access::make<job_run>(task, ticket.get_claim());
+      try {
+        runner->invoke(run);
+      } catch (...) {
+        ticket.finish(current_failure(task));
+        throw;
+      }
+      ticket.finish({job_outcome::succeeded});
+    }
+
+    Result operator()(run_context& task)
+      requires(!std::is_void_v<Result>)
+    {
+      if (!ticket.begin())
+        co_return;
+      auto run = access::make<job_run>(task, ticket.get_claim());
+      try {
+        co_await runner->invoke(run);
+      } catch (...) {
+        ticket.finish(current_failure(task));
+        throw;
+      }
+      ticket.finish({job_outcome::succeeded});
+    }
+
+    run_ticket ticket;
+    std::shared_ptr<task_runner> runner;
+  };
+
+  scope runs_;
+};
+
+/// A job's body and its run, as a callable without arguments, which is what takt's traits know.
+template <class F>
+struct bound_body {
+  decltype(auto) operator()() const {
+    if constexpr (std::invocable<F&>)
+      return std::invoke(body);
+    else
+      return std::invoke(body, run);
+  }
+
+  F& body;
+  job_run& run;
+};
+
+template <class F>
+using runner_result = std::conditional_t<is_coroutine<bound_body<F>>, asio::awaitable<void>, void>;
+
+/// Holds the body `F`, and discards its results.
+template <class F>
+class body_runner final : public task_runner<runner_result<F>> {
+public:
+  template <class G>
+  body_runner(scheduler& parent, task_options options, G&& body)
+      : task_runner<runner_result<F>>(parent, std::move(options)), body_(std::forward<G>(body)) {
+    if constexpr (std::is_constructible_v<F, std::nullptr_t> && std::is_constructible_v<bool, F>)
+      if (!static_cast<bool>(body_))
+        throw std::invalid_argument("takt: the callable is empty");
+  }
+
+private:
+  runner_result<F> invoke(job_run& run) override {
+    const bound_body<F> call{body_, run};
+    check_body(call);
+    if constexpr (is_coroutine<bound_body<F>>)
+      return discard_result(as_awaitable(call()));
+    else
+      static_cast<void>(call());
+  }
+
+  template <class T>
+  static asio::awaitable<void> discard_result(asio::awaitable<T> work) {
+    static_cast<void>(co_await std::move(work));
+  }
+
+  F body_;
+};
+
+} // namespace takt::detail::durable
