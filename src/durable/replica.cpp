@@ -30,9 +30,7 @@ replica::replica(const std::string& name, duration lease, std::uint64_t seed)
 replica::entry& replica::entry_for(const std::string& name) {
   if (const auto found = jobs_.find(name); found != jobs_.end())
     return found->second;
-  // The low bits make it unique.
-  const std::uint64_t rank = random_() << 48 | ++entries_made_;
-  return jobs_.emplace(name, entry{{name, context_}, rank}).first->second;
+  return jobs_.emplace(name, entry{{name, context_}}).first->second;
 }
 
 void replica::enqueue(entry& item, std::vector<entry*>& queue) {
@@ -109,16 +107,13 @@ bool replica::prepare_load(time_point now) {
     return false;
 
   std::vector<std::string> names;
-  while (entry* const item = stale_.take_until(wants_all ? time_point::max() : now))
-    names.push_back(item->job.name());
+  stale_.take(wants_all ? time_point::max() : now, names);
   if (wants_all) {
     names.clear();
   } else if (now >= claim_wakeup()) {
     const store_time latest = context_.clock.now + std::chrono::ceil<std::chrono::microseconds>(
                                                        now - context_.clock.sent);
-    for (std::size_t room = context_.room_for_runs(); room != 0; --room)
-      if (entry* const item = due_.take_until(latest))
-        names.push_back(item->job.name());
+    due_.take(latest, names, context_.room_for_runs(), random_());
   }
   if (!wants_all && names.empty())
     return false;

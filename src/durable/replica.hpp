@@ -7,10 +7,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <random>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace takt::detail::durable {
@@ -57,8 +57,9 @@ public:
 
 private:
   struct entry {
+    [[nodiscard]] const std::string& name() const noexcept { return job.name(); }
+
     tracked_job job;
-    std::uint64_t rank; // Random, so that replicas try jobs with the same time in different orders.
     std::optional<store_time> due_at{};
     std::optional<time_point> reload_at{};
     std::uint64_t last_load = 0;
@@ -91,12 +92,11 @@ private:
 
   std::mt19937_64 random_;
   replica_context context_;
-  std::unordered_map<std::string, entry> jobs_;
+  std::map<std::string, entry> jobs_;
   agenda<entry, store_time, &entry::due_at> due_;
   agenda<entry, time_point, &entry::reload_at> stale_;
   std::vector<entry*> undecided_; // Loaded, and to be written before the next load.
   std::vector<entry*> finished_;  // Their runs have ended. They join the next batch.
-  std::uint64_t entries_made_ = 0;
 
   std::optional<next_call> call_;
   time_point call_sent_{};

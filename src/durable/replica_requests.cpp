@@ -109,8 +109,8 @@ void replica::give_up_if_closing(durable_errc reason, time_point now) {
     for (shutdown_request& waiting : shutdowns_)
       waiting.result.error = reason;
   }
-  while (stale_.take_until(time_point::max())) {
-  }
+  for (auto& [name, item] : jobs_)
+    stale_.set(item, std::nullopt);
   is_recovering_ = has_new_jobs_ = false;
   next_poll_ = now;
 }
