@@ -15,7 +15,7 @@ namespace takt {
 class sqlite_store final : public job_store {
 public:
   /// Opens nothing. The first call creates the file and its tables, and puts it in WAL mode.
-  /// @throws std::invalid_argument if `file` is empty or ":memory:".
+  /// @throws std::invalid_argument if `file` is empty, ":memory:" or a URL.
   explicit sqlite_store(const std::filesystem::path& file);
 
   /// A copy has a connection of its own.

@@ -49,6 +49,15 @@ durable_errc reason_for(std::string_view sqlstate) {
   return store_failed;
 }
 
+// If a URL lacks its "@host", libpq takes the password for the port, and quotes it when it
+// connects.
+bool has_numeric_port(const PQconninfoOption* option) {
+  for (; option->keyword; ++option)
+    if (option->val && option->keyword == std::string_view{"port"})
+      return std::string_view{option->val}.find_first_not_of("0123456789, ") == std::string::npos;
+  return true;
+}
+
 // For calls that block, and that nothing can interrupt. Unlike that of `std::async`, the future's
 // destructor does not wait.
 template <class Function>
@@ -69,9 +78,9 @@ std::string checked_url(std::string_view url) {
 
   // libpq's own message would quote the text.
   std::string text{url};
-  PQconninfoOption* const options = PQconninfoParse(text.c_str(), nullptr);
-  PQconninfoFree(options);
-  if (!options || text.find('\0') != text.npos)
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
+      PQconninfoParse(text.c_str(), nullptr), PQconninfoFree};
+  if (!options || text.find('\0') != text.npos || !has_numeric_port(options.get()))
     throw std::invalid_argument(
         "takt: the PostgreSQL URL is malformed; expected postgresql://user:password@host/database "
         "with special characters percent-encoded, or libpq's keyword=value pairs");

@@ -115,6 +115,8 @@ private:
 sqlite_store::sqlite_store(const std::filesystem::path& file) {
   if (file.empty() || file == ":memory:")
     throw std::invalid_argument("takt: sqlite_store needs a file; for tests there is memory_store");
+  if (file.string().find("://") != std::string::npos) // Errors would show it, and its password.
+    throw std::invalid_argument("takt: sqlite_store needs the path of a file, not a URL");
   file_ = std::filesystem::absolute(file); // The working directory may change.
 }
 

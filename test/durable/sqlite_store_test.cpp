@@ -59,8 +59,8 @@ BOOST_FIXTURE_TEST_CASE(opens_a_file_of_version_1_whole, sqlite_file) {
 
 BOOST_FIXTURE_TEST_CASE(opens_nothing_until_it_is_used, sqlite_file) {
   BOOST_TEST(!fs::exists(file));
-  BOOST_CHECK_THROW(takt::sqlite_store{""}, std::invalid_argument);
-  BOOST_CHECK_THROW(takt::sqlite_store{":memory:"}, std::invalid_argument);
+  for (const char* bad : {"", ":memory:", "postgresql://u:hunter2@localhost/d"})
+    BOOST_CHECK_THROW(takt::sqlite_store{bad}, std::invalid_argument);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_missing_folder_is_named_and_may_appear_later, sqlite_file) {
