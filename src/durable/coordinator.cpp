@@ -209,7 +209,8 @@ void replica_driver::deliver(lock_type& lock) {
   lock.unlock();
   withdrawn.clear();
   std::erase_if(reports, [&](const error_report& report) {
-    return link_->report(report.job, std::make_exception_ptr(report.error), is_last_try);
+    return link_->report(report.job.empty() ? task_name_for(application_) : report.job,
+                         std::make_exception_ptr(report.error), is_last_try);
   });
   lock.lock();
   --deliveries_;

@@ -57,7 +57,7 @@ struct store_reading {
 };
 
 struct error_report {
-  std::string job;
+  std::string job; ///< Empty for an error of the store.
   durable_error error;
 };
 

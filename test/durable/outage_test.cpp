@@ -13,6 +13,7 @@ BOOST_AUTO_TEST_CASE(nothing_starts_without_the_store_and_work_resumes) {
   time.advance(1h);
   BOOST_TEST(occurrences() == "60");
   BOOST_TEST(reported(durable_errc::store_unreachable) == 6); // After 0, 1, 3, 7, 15 and 31 min.
+  BOOST_TEST(reports.at(0).task.name == "durable jobs: app");
   store.set_reachable(true);
   time.advance(30s);
   BOOST_TEST(occurrences() == "60 120 3720");

@@ -16,6 +16,11 @@ namespace takt::detail::durable {
 
 class coordinator;
 
+/// The name under which `tasks()` lists a `durable_scheduler`, and its store's errors are reported.
+inline std::string task_name_for(const std::string& application) {
+  return "durable jobs: " + application;
+}
+
 /// A reading of the scheduler's two clocks.
 struct clock_reading {
   time_point steady;

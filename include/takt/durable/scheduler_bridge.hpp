@@ -36,8 +36,8 @@ public:
     if (is_attached_)
       return;
     const auto closer = std::make_shared<close_on_exit>();
-    const task<> added = tasks_.schedule(idle_trigger{}, idle_body{closer},
-                                         {.name = "durable jobs: " + application});
+    const task<> added =
+        tasks_.schedule(idle_trigger{}, idle_body{closer}, {.name = task_name_for(application)});
     if (added.is_done()) // `on_rejected` has returned.
       throw rejected_error{parent_.is_shutdown() ? rejection::shut_down : rejection::full};
     if (is_attached_.exchange(true)) {
