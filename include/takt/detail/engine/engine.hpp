@@ -7,8 +7,6 @@
 #include <takt/detail/engine/timer_driver.hpp>
 #include <takt/detail/engine/waiter_set.hpp>
 #include <takt/detail/exec/context_shutdown.hpp>
-#include <takt/detail/exec/executor_traits.hpp>
-#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/support/jitter_source.hpp>
 #include <takt/errors.hpp>
 #include <takt/options.hpp>
@@ -87,11 +85,26 @@ public:
 
   /// Takes the lock.
   void report(const task_info& task, const std::exception_ptr& error) const noexcept {
-    const auto share_hooks = [this] {
-      const engine_lock held = lock();
-      return hooks_;
-    };
-    detail::report(share_hooks(), task, error);
+    hooks_ptr shared;
+    if (const engine_lock held = lock(); hooks_)
+      shared = hooks_;
+    detail::report(shared, task, error);
+  }
+
+  /// For a task: `intrusive_ptr_add_ref` and `intrusive_ptr_release`, but under the lock, where they
+  /// can draw on a reserve and need no atomic write. The caller has another reference.
+  void add_ref_from_reserve() noexcept {
+    if (reserved_refs_ == 0) [[unlikely]] {
+      reserved_refs_ = mode_ == mode::stopped ? 1 : 1024;
+      ref_count_ += reserved_refs_;
+    }
+    --reserved_refs_;
+  }
+  void release_to_reserve() noexcept {
+    if (mode_ == mode::stopped)
+      --ref_count_;
+    else
+      ++reserved_refs_;
   }
 
   // Admission and shutdown
@@ -196,10 +209,12 @@ public:
   void operation_began() noexcept { ++operations_in_flight_; }
 
   /// May take the lock.
-  void operation_ended() noexcept {
-    if (--operations_in_flight_ != 0 || !is_draining())
+  void operation_ended(bool was_outstanding) noexcept {
+    if ((--operations_in_flight_ != 0 || !is_draining()) && !was_outstanding)
       return;
     const engine_lock held = lock();
+    if (was_outstanding)
+      work_finished();
     note_progress();
   }
 
@@ -213,10 +228,7 @@ public:
 
   /// Whether blocking this thread keeps some unfinished task from ending.
   [[nodiscard]] bool blocking_stalls_a_task() const noexcept {
-    return (counts.pending() != 0 && blocking_stalls_the_driver()) ||
-           users.any_registration([](const executor_registration& item) {
-             return item.unfinished != 0 && is_inside_strand(item.executor);
-           });
+    return (counts.pending() != 0 && blocking_stalls_the_driver()) || users.is_inside_used_strand();
   }
 
   // Contexts
@@ -290,6 +302,7 @@ private:
 
   void stop() noexcept {
     mode_ = mode::stopped;
+    ref_count_ -= std::exchange(reserved_refs_, 0); // If there are any, the scheduler has one too.
     is_draining_ = false;
   }
 
@@ -325,6 +338,7 @@ private:
   }
 
   mode mode_ = mode::open;
+  std::size_t reserved_refs_ = 0;
   std::atomic<bool> is_draining_{false};
   std::atomic<std::size_t> operations_in_flight_{0};
   const std::uint64_t max_pending_;

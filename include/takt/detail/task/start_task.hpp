@@ -48,6 +48,7 @@ BOOST_NOINLINE inline void reject(basic_task& task, engine_lock& lock) {
 inline task_ptr admit(basic_task* created, const task_start& start) {
   task_ptr task{created, false};
   engine_lock lock = task->get_engine().lock();
+  task->get_engine().add_ref_from_reserve();
   try {
     if (accept(*task, start)) [[likely]]
       return task;
@@ -90,10 +91,8 @@ task_ptr start_task(engine& owner, scope_state* scope, task_start start, F&& bod
 /// For a task that turns out to have no first run. Takes the lock.
 inline void end_at_once(basic_task& task, run_result& result) noexcept {
   task_lock lock{task};
-  if (!task.fsm().is_pending())
-    return;
-  task.unlink();
-  task.release_pending(result, lock);
+  if (task.fsm().is_pending())
+    task.end_pending(result, lock);
 }
 
 } // namespace takt::detail
