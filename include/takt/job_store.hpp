@@ -41,6 +41,8 @@ struct job_write {
 ///
 /// A `durable_scheduler` makes one call at a time, on a thread of its own. A call blocks, and
 /// reports a failure by throwing, preferably a `durable_error`. The next call must try afresh.
+/// Calls go on until the last run has ended, which may be after that object's destructor, so a
+/// store must own whatever it uses.
 class job_store {
 public:
   virtual ~job_store() = default;

@@ -7,6 +7,7 @@
 #include <boost/assert.hpp>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace takt::detail::durable {
@@ -187,8 +188,9 @@ void replica::on_swapped(const std::vector<bool>& written, time_point now) {
     file(item);
   }
   // On too few threads, the run that has waited longest goes first.
-  std::stable_sort(out().starts.begin(), out().starts.end(),
-                   [](const claim& a, const claim& b) { return a.occurrence < b.occurrence; });
+  std::sort(out().starts.begin(), out().starts.end(), [](const claim& a, const claim& b) {
+    return std::tie(a.occurrence, a.job->name) < std::tie(b.occurrence, b.job->name);
+  });
 }
 
 void replica::on_failed(const durable_error& error, time_point now) {

@@ -66,9 +66,9 @@ bool database::has_moved() const {
   return moved != 0;
 }
 
-int database::check(int code) const {
+void database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
-    return code;
+    return;
   std::string details = file_ + ": " + sqlite3_errmsg(get());
   const int cause =
       code == SQLITE_CANTOPEN || code == SQLITE_IOERR ? sqlite3_system_errno(get()) : 0;
@@ -105,7 +105,9 @@ statement& statement::operator<<(const std::optional<store_time>& time) {
 
 bool statement::next_row() {
   parameters_ = columns_ = 0;
-  if (owner_.check(sqlite3_step(handle_.get())) == SQLITE_ROW)
+  const int code = sqlite3_step(handle_.get());
+  owner_.check(code);
+  if (code == SQLITE_ROW)
     return true;
   owner_.check(sqlite3_reset(handle_.get()));
   return false;

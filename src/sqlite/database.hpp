@@ -34,7 +34,7 @@ public:
   [[nodiscard]] bool has_moved() const;
 
   /// Throws unless `code` is a success.
-  int check(int code) const;
+  void check(int code) const;
 
 private:
   [[nodiscard]] bool pause_for_lock() const;

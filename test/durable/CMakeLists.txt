@@ -3,7 +3,10 @@ if(NOT TARGET takt::durable)
 endif()
 
 # The protocol and the stores, with no Asio.
-takt_add_test(durable_core memory_store_test.cpp simulation_test.cpp text_test.cpp)
+takt_add_test(durable_core memory_store_test.cpp text_test.cpp)
+if(NOT TAKT_SANITIZE MATCHES "thread") # It has only one.
+  target_sources(test_durable_core PRIVATE simulation_test.cpp)
+endif()
 target_include_directories(test_durable_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_durable_core PRIVATE takt::durable)
 target_compile_definitions(test_durable_core PRIVATE

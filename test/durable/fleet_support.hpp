@@ -47,7 +47,8 @@ struct connection {
 
 class connected_store final : public takt::job_store {
 public:
-  connected_store(takt::memory_store store, connection& line) : store_(store), line_(&line) {}
+  connected_store(takt::memory_store store, std::shared_ptr<connection> line)
+      : store_(store), line_(std::move(line)) {}
 
   takt::job_snapshot load(const takt::store_call& call,
                           std::span<const std::string> names) override {
@@ -77,7 +78,7 @@ private:
   }
 
   takt::memory_store store_;
-  connection* line_;
+  std::shared_ptr<connection> line_;
 };
 
 /// The reason of a `durable_error`.
@@ -90,7 +91,8 @@ inline std::optional<durable_errc> reason_of(const std::exception_ptr& error) tr
 }
 
 struct process {
-  connection line;
+  std::shared_ptr<connection> shared_line = std::make_shared<connection>();
+  connection& line = *shared_line;
   std::optional<takt::durable_scheduler> jobs;
 };
 
@@ -108,7 +110,7 @@ struct fleet : fixture {
   /// All have one name, like two processes on hosts of the same name.
   process& add(const std::string& application = "app") {
     process& added = processes.emplace_back();
-    added.jobs.emplace(scheduler, connected_store{store, added.line}, application,
+    added.jobs.emplace(scheduler, connected_store{store, added.shared_line}, application,
                        takt::durable_options{.replica_name = "web"});
     return added;
   }

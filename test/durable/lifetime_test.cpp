@@ -144,7 +144,7 @@ struct threaded {
   }
 
   takt::memory_store store;
-  connection line;
+  std::shared_ptr<connection> line = std::make_shared<connection>();
   takt_test::gate gate;
   waitable_counter events;
   takt::scheduler s{takt::threads::single(), {.on_error = [](auto&, auto) {}}};
@@ -154,7 +154,7 @@ struct threaded {
 BOOST_FIXTURE_TEST_CASE(a_body_that_holds_every_thread_delays_no_renewal, threaded) {
   std::mutex mutex;
   std::vector<std::thread::id> callers;
-  line.before_call = [&] {
+  line->before_call = [&] {
     const std::lock_guard lock{mutex};
     callers.push_back(std::this_thread::get_id());
   };
@@ -173,7 +173,7 @@ BOOST_FIXTURE_TEST_CASE(a_body_that_holds_every_thread_delays_no_renewal, thread
 }
 
 BOOST_FIXTURE_TEST_CASE(a_run_is_stopped_while_a_store_call_hangs, threaded) {
-  line.before_call = [&] {
+  line->before_call = [&] {
     if (events.count() == 1)
       gate.blocker()();
   };

@@ -91,8 +91,8 @@ public:
     detail::report(shared, task, error);
   }
 
-  /// For a task: `intrusive_ptr_add_ref` and `intrusive_ptr_release`, but under the lock, where they
-  /// can draw on a reserve and need no atomic write. The caller has another reference.
+  /// For a task: `intrusive_ptr_add_ref` and `intrusive_ptr_release`, but under the lock, where
+  /// they can draw on a reserve and need no atomic write. The caller has another reference.
   void add_ref_from_reserve() noexcept {
     if (reserved_refs_ == 0) [[unlikely]] {
       reserved_refs_ = mode_ == mode::stopped ? 1 : 1024;

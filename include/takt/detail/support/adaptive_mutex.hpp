@@ -6,10 +6,10 @@
 #include <boost/assert.hpp>
 #include <boost/config.hpp>
 
-#include <atomic>
-#include <condition_variable>
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <mutex>
 
 namespace takt::detail {

@@ -72,7 +72,8 @@ inline void execute_in_strand(basic_task& task, io_strand strand, poll_pass& pas
 }
 
 /// Any other executor may be user code.
-inline void execute_unlocked(basic_task& task, asio::any_io_executor executor, poll_pass& pass) noexcept {
+inline void execute_unlocked(basic_task& task, asio::any_io_executor executor,
+                             poll_pass& pass) noexcept {
   engine& owner = task.get_engine();
   const blocking_region busy{owner.pool()};
   dispatch_frame frame{task, pass};
