@@ -34,6 +34,7 @@ if(TAKT_BUILD_EXAMPLES OR TAKT_BUILD_TESTS) # The integration tests drive this o
 endif()
 if(TAKT_BUILD_BENCH)
   add_subdirectory(bench)
+  add_subdirectory(bench/durable)
 endif()
 if(TAKT_BUILD_TESTS)
   enable_testing()
