@@ -168,17 +168,15 @@ result_ptr connection::await_result(deadline limit) {
     result_ptr next{PQgetResult(handle_.get()), PQclear};
     if (!next)
       break;
-    // After an error, the connection is closed. So whatever else the server sends can stay unread.
-    if (PQresultStatus(next.get()) == PGRES_FATAL_ERROR) {
-      const char* const sqlstate = PQresultErrorField(next.get(), PG_DIAG_SQLSTATE);
-      const char* const message = PQresultErrorField(next.get(), PG_DIAG_MESSAGE_PRIMARY);
-      check(sqlstate && message);
-      throw durable_error{reason_for(sqlstate), one_line(message)};
-    }
-    last = std::move(next);
+    if (!last || PQresultStatus(last.get()) != PGRES_FATAL_ERROR)
+      last = std::move(next);
   }
-  check(last != nullptr);
-  return last;
+  if (PQresultStatus(last.get()) != PGRES_FATAL_ERROR)
+    return last;
+  const char* const sqlstate = PQresultErrorField(last.get(), PG_DIAG_SQLSTATE);
+  const char* const message = PQresultErrorField(last.get(), PG_DIAG_MESSAGE_PRIMARY);
+  check(sqlstate && message);
+  throw durable_error{reason_for(sqlstate), one_line(message)};
 }
 
 void connection::await_input(bool or_output, deadline limit) {

@@ -22,7 +22,7 @@ using result_ptr = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 /// @throws std::invalid_argument if it is malformed, or a message of libpq's could show a password.
 std::string checked_url(std::string_view url);
 
-/// It must be closed after any error.
+/// It must be closed after any error but one that the server sent about a statement.
 class connection {
 public:
   explicit connection(std::string url) : url_(std::move(url)) {}

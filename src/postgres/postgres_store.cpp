@@ -90,25 +90,29 @@ private:
   // The version is read by itself first, as a newer schema may lack the columns of the others.
   void open(detail::postgres::deadline limit) {
     connection_.open(limit);
-    bool has_tables = false;
-    const auto found =
-        connection_.query("SELECT to_regclass('takt_schema') IS NOT NULL", {}, limit);
-    row_reader{*found, 0}.read(has_tables);
-    if (!has_tables)
+    const bool has_version = has_table("takt_schema", limit);
+    if (has_version)
+      after_version(*connection_.query(std::string{"SELECT * FROM "} + schema_row, {}, limit), 0);
+    if (!has_version || !has_table("takt_jobs", limit))
       create_tables(limit);
-    after_version(*connection_.query(std::string{"SELECT * FROM "} + schema_row, {}, limit), 0);
   }
 
-  // Replicas race to do this, and IF NOT EXISTS does not stop the loser from failing. The lock ends
-  // with the transaction, so it is no session state.
+  bool has_table(const std::string& name, detail::postgres::deadline limit) {
+    const auto result = connection_.query("SELECT to_regclass($1) IS NOT NULL", {&name, 1}, limit);
+    bool exists = false;
+    return row_reader{*result, 0}.read(exists) && exists;
+  }
+
   void create_tables(detail::postgres::deadline limit) try {
-    connection_.execute("SELECT pg_advisory_xact_lock(x'74616b74'::int, 1);" + schema(), limit);
+    connection_.execute(schema(), limit);
   } catch (const durable_error& error) {
-    if (error.reason() != durable_errc::access_denied)
+    if (error.reason() == durable_errc::access_denied)
+      throw durable_error{error.reason(),
+                          "PostgreSQL: the tables are missing, and this role may not create them; "
+                          "run the SQL of postgres_store::schema() as one that may"};
+    // Replicas race to do this, and IF NOT EXISTS does not keep the loser from failing.
+    if (error.reason() != durable_errc::store_failed || !has_table("takt_jobs", limit))
       throw;
-    throw durable_error{error.reason(),
-                        "PostgreSQL: the tables are missing, and this role may not create them; "
-                        "run the SQL of postgres_store::schema() as one that may"};
   }
 
   detail::postgres::connection connection_;

@@ -26,18 +26,22 @@ struct prepared_database : database {
   prepared_database(const std::filesystem::path& path, const store_call& call)
       : database(path.string()) {
     set_deadline(call.deadline);
-    statement tables{*this, "SELECT count(*) FROM sqlite_master WHERE name = 'takt_schema'"};
-    const bool has_tables = number_from(tables) != 0;
-    if (has_tables) {
+    const bool has_version = has_table("takt_schema");
+    if (has_version) {
       statement version{*this, version_query};
       durable::check_schema_version(number_from(version), file());
     }
     execute("PRAGMA journal_mode = WAL");
     execute("PRAGMA synchronous = FULL");
-    if (has_tables)
+    if (has_version && has_table("takt_jobs"))
       return;
     execute("BEGIN IMMEDIATE");
     execute(durable::create_tables(column_types, "text") + "COMMIT");
+  }
+
+  bool has_table(std::string_view name) {
+    statement query{*this, "SELECT count(*) FROM sqlite_master WHERE name = ?"};
+    return number_from(query << name) != 0;
   }
 
   static constexpr const char* version_query = "SELECT max(version) FROM takt_schema";

@@ -125,6 +125,13 @@ BOOST_FIXTURE_TEST_CASE(a_write_waits_for_a_lock_until_its_deadline, sqlite_file
   BOOST_TEST(client.write(1, {"job", 2}));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_dropped_table_is_reported_and_made_again, sqlite_file) {
+  BOOST_TEST(client.write(0, {"job", 1}));
+  execute("DROP TABLE takt_jobs");
+  check_fails([&] { (void)client.load(); }, takt::durable_errc::store_failed, "takt_jobs");
+  BOOST_TEST(client.write(0, {"job", 1}));
+}
+
 BOOST_FIXTURE_TEST_CASE(no_write_goes_to_a_deleted_file, sqlite_file) {
   BOOST_TEST(client.write(0, {"old", 1}));
   fs::remove_all(folder);

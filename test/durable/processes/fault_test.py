@@ -15,9 +15,9 @@ class Faults(ProcessTest):
         self.check_runs()
 
     def kill_the_holder(self):
-        victim = self.start(work=FOR_EVER)
+        victim = self.start(work=FOR_EVER, lease=2)
         report, digest = self.run_where("report"), self.run_where("digest")
-        heirs = self.start(), self.start()
+        heirs = self.start(lease=2), self.start(lease=2)
         victim.kill()
         again = self.run_where("report", lambda run: run.replica in heirs)
         self.assertEqual((again.occurrence, again.attempt), (report.occurrence, 2))

@@ -28,18 +28,18 @@ def unprivileged():
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
-def make_folder(parent=None):
-    """A new folder for an unprivileged process."""
+def make_folder(parent="/tmp"):
+    """A new folder for an unprivileged process. TMPDIR may be private, or too long for a socket."""
     folder = pathlib.Path(tempfile.mkdtemp(prefix="takt-", dir=parent))
     if owner := unprivileged():
         os.chown(folder, owner["user"], owner["group"])
     return folder
 
 
-def end_with_parent():
+def end_with_parent(prctl=ctypes.CDLL(None).prctl):
     """For preexec_fn, so that not even killing this script leaves a process behind."""
     pr_set_pdeathsig = 1
-    ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
+    prctl(pr_set_pdeathsig, signal.SIGKILL)
 
 
 class Postgres:

@@ -20,9 +20,9 @@ class Postgres(ProcessTest):
 
     def hold(self, sql):
         """Leaves a transaction open until the test ends, or the result is killed."""
-        psql = self.enterContext(subprocess.Popen(
-            self.postgres.psql_command(self.store), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            text=True, env=self.postgres.environment))
+        psql = subprocess.Popen(self.postgres.psql_command(self.store), stdin=subprocess.PIPE,
+                                stdout=subprocess.PIPE, text=True, env=self.postgres.environment)
+        self.addCleanup(psql.communicate)
         print(f"BEGIN; {sql}; SELECT 'held';", file=psql.stdin, flush=True)
         self.assertEqual(psql.stdout.readline(), "held\n")
         return psql
@@ -66,6 +66,19 @@ class Postgres(ProcessTest):
         self.declare_jobs(store=limited)
         self.succeeds("pause", "report", store=limited)
 
+    def test_the_loser_of_the_race_to_create_the_tables_goes_on(self):
+        winner = self.hold(self.succeeds("schema"))
+        loser = self.start(lease=30)
+        eventually(lambda: self.sql("SELECT pid FROM pg_locks WHERE NOT granted"), "it to wait")
+        print("COMMIT;", file=winner.stdin, flush=True)
+        self.run_where("report")
+        self.assertEqual(loser.said("takt:"), [])
+
+    def test_a_dropped_table_is_made_again(self):
+        self.declare_jobs()
+        self.sql("DROP TABLE takt_jobs")
+        self.assertIn("There are no jobs", self.succeeds("status"))
+
     def test_a_read_only_database_is_named(self):
         self.declare_jobs()
         self.sql(f"ALTER DATABASE {self.database} SET default_transaction_read_only = on")
@@ -95,7 +108,7 @@ class Postgres(ProcessTest):
         self.declare_jobs()
         self.sql("UPDATE takt_jobs SET next_run = date_trunc('second', now())")
         lock = self.hold("UPDATE takt_jobs SET paused = false WHERE name = 'report'")
-        self.start(every=10**9)
+        self.start(every=10**9, lease=3)
         self.run_where("digest")
         self.fails("did not answer in time", "pause", "report", "--lease=1")
         lock.kill()

@@ -45,8 +45,8 @@ class ProcessTest(unittest.TestCase):
     def command(self, *words, store=None, **popen_arguments):
         """Returns the exit status and the output."""
         result = subprocess.run(
-            [setup.program, "--store", store or self.store, *words], text=True, timeout=PATIENCE,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **popen_arguments)
+            [setup.program, "--store", store or self.store, "--lease=30", *words], text=True,
+            timeout=PATIENCE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **popen_arguments)
         return result.returncode, result.stdout
 
     def succeeds(self, *words, **arguments):
@@ -62,7 +62,7 @@ class ProcessTest(unittest.TestCase):
 
     def declare_jobs(self, **arguments):
         """Stores the example's two jobs, with no occurrence soon."""
-        self.assertEqual(self.start(every=10**9, **arguments).stop(), 0)
+        self.assertEqual(self.start(every=10**9, lease=30, **arguments).stop(), 0)
 
     def run_where(self, job, condition=lambda run: True):
         """Waits for such a run."""
