@@ -202,6 +202,16 @@ BOOST_AUTO_TEST_CASE(a_changed_schedule_keeps_an_overdue_occurrence) {
   BOOST_TEST(occurrences() == "3600 86400");
 }
 
+BOOST_AUTO_TEST_CASE(a_changed_schedule_repeats_nothing_after_the_clock_is_set_back) {
+  process& old = add(1min);
+  time.advance(130s);
+  old.jobs.reset();
+  time.set_wall_time(start);
+  add(2min);
+  time.advance(4min);
+  BOOST_TEST(occurrences() == "60 120 240");
+}
+
 BOOST_AUTO_TEST_CASE(a_canary_changes_nothing_and_a_rollback_needs_no_help) {
   process& old = add(2min);
   time.advance(1s);

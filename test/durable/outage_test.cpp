@@ -46,6 +46,28 @@ BOOST_AUTO_TEST_CASE(a_holder_that_cannot_renew_is_stopped_before_its_successor_
   BOOST_TEST(status().interrupted == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_run_does_not_begin_once_its_lease_is_over) {
+  asio::io_context stalled;
+  process& first = add(1h, takt::at_least_once, {.executor = stalled.get_executor()});
+  time.advance(1h);
+  first.line.is_cut = true;
+  add(1h);
+  time.advance(2 * lease);
+  stalled.poll();
+  BOOST_TEST(occurrences() == "3600");
+}
+
+BOOST_AUTO_TEST_CASE(a_replica_never_repeats_a_token_after_a_restore_from_backup) {
+  add(1min);
+  time.advance(0s);
+  const takt::job_record backup = record();
+  time.advance(90s);
+  edit([&](takt::job_record& stored) { stored = backup; });
+  time.advance(lease / 6);
+  BOOST_TEST(occurrences() == "60 60");
+  BOOST_TEST(runs.at(1).token > runs.at(0).token);
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_renewal_is_tried_again) {
   process& only = add_slow(1h, 1min);
   time.advance(1h);
