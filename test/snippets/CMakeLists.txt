@@ -47,6 +47,8 @@ foreach(page IN LISTS pages)
       string(APPEND program "${origin}${taken}")
     elseif(taken MATCHES "takt::(cron|daily_at)" AND NOT TARGET takt::calendar)
       message(VERBOSE "${page}:${line}: not compiled, because the calendar was left out")
+    elseif(taken MATCHES "takt::durable_scheduler" AND NOT TARGET takt::sqlite)
+      message(VERBOSE "${page}:${line}: not compiled, because takt::sqlite was left out")
     elseif(taken MATCHES "\n(class |asio::awaitable)")
       string(APPEND blocks "namespace snippet_${count} {\n${origin}${taken}}\n")
     else()
@@ -63,7 +65,8 @@ file(COPY_FILE ${source}.new ${source} ONLY_IF_DIFFERENT)
 
 takt_add_program(snippets ${source})
 target_include_directories(snippets PRIVATE .)
-target_link_libraries(snippets PRIVATE $<TARGET_NAME_IF_EXISTS:takt::calendar>)
+target_link_libraries(snippets PRIVATE $<TARGET_NAME_IF_EXISTS:takt::calendar>
+  $<TARGET_NAME_IF_EXISTS:takt::sqlite>)
 # After #line, GCC takes the code for a header's, and warns of lambdas in coroutine frames.
 target_compile_options(snippets PRIVATE
   $<$<CXX_COMPILER_ID:GNU,Clang>:-O0> $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

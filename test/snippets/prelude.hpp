@@ -3,6 +3,8 @@
 // What a snippet in the docs may take for granted.
 
 #include <takt/calendar.hpp>
+#include <takt/durable.hpp>
+#include <takt/sqlite_store.hpp>
 #include <takt/takt.hpp>
 
 #include <boost/asio/awaitable.hpp>
