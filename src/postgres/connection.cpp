@@ -103,7 +103,10 @@ connection::handle connection::connect(const std::string& url, std::chrono::seco
   const std::array<const char*, 5> keys{"connect_timeout", "fallback_application_name", "dbname",
                                         "client_encoding", nullptr};
   const std::array<const char*, 5> values{seconds.c_str(), "takt", url.c_str(), "UTF8", nullptr};
-  handle opened{PQconnectdbParams(keys.data(), values.data(), 1), PQfinish};
+  return {PQconnectdbParams(keys.data(), values.data(), 1), PQfinish};
+}
+
+connection::handle connection::prepare(handle opened) {
   if (PQstatus(opened.get()) != CONNECTION_OK) {
     // There is no SQLSTATE for a failed connection.
     const std::string message = one_line(PQerrorMessage(opened.get()));
@@ -134,7 +137,7 @@ void connection::open(deadline limit) {
         [url = url_, timeout] { return connect(url, std::max(timeout, std::chrono::seconds{2})); });
   if (attempt_.wait_until(limit) != std::future_status::ready)
     throw durable_error{durable_errc::store_timed_out, one_line("while connecting")};
-  handle_ = attempt_.get();
+  handle_ = prepare(attempt_.get());
 }
 
 void connection::check(bool is_ok) const {

@@ -43,6 +43,8 @@ private:
   using handle = std::unique_ptr<PGconn, void (*)(PGconn*)>;
 
   static handle connect(const std::string& url, std::chrono::seconds timeout);
+  /// Throws unless the attempt has given a connection that takt can use.
+  static handle prepare(handle opened);
   result_ptr await_result(deadline limit);
   void await_input(bool or_output, deadline limit);
   void cancel_query();
