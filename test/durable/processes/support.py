@@ -25,6 +25,8 @@ class ProcessTest(unittest.TestCase):
     def use_postgres(self, options=""):
         self.database = f"test_{next(database_numbers)}"
         self.postgres.query("postgres", f"CREATE DATABASE {self.database} {options}")
+        # Files that have yet to reach the disk are much quicker to delete.
+        self.addCleanup(self.postgres.query, "postgres", f"DROP DATABASE {self.database} (FORCE)")
         self.store = self.postgres.url(self.database)
 
     def use_sqlite(self):
