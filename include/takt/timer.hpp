@@ -3,7 +3,6 @@
 #include <takt/detail/ops/sleep_op.hpp>
 #include <takt/scheduler.hpp>
 
-#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/wait_traits.hpp>
 
 #include <chrono>
@@ -180,20 +179,22 @@ private:
     void operator()(Handler&& handler) const {
       if constexpr (!detail::has_associated_executor<std::decay_t<Handler>>)
         if (self->executor_)
-          return self->start(
-              boost::asio::bind_executor(*self->executor_, std::forward<Handler>(handler)));
-      self->start(std::forward<Handler>(handler));
+          return self->template start<detail::sleep_op_on>(std::forward<Handler>(handler),
+                                                           self->executor_);
+      self->template start<detail::sleep_op>(std::forward<Handler>(handler));
     }
 
     basic_timer* self;
   };
 
   // The handler may own this timer, and may have run on another thread by the time this returns.
-  template <class Handler>
-  void start(Handler&& handler) {
-    detail::sleep_op::initiate(
-        std::forward<Handler>(handler), *engine_, executor_ ? *executor_ : engine_->executor(),
-        waits_.expiry, set_at_ != detail::never ? set_at_ : engine_->clock().now(), &waits_);
+  template <class Op, class Handler, class... Args>
+  void start(Handler&& handler, const Args&... args) {
+    const time_point now = set_at_ != detail::never ? set_at_ : engine_->clock().now();
+    detail::handler_operation<Op, std::decay_t<Handler>>::create(
+        std::forward<Handler>(handler), executor_ ? *executor_ : engine_->executor(), *engine_,
+        args...)
+        .start(waits_.expiry, now, &waits_);
   }
 
   std::size_t abort(std::size_t most) noexcept {

@@ -46,6 +46,35 @@ BOOST_AUTO_TEST_CASE(a_handler_runs_on_its_own_executor_or_else_the_timers) {
   check_once(plain, success, 1s);
 }
 
+BOOST_AUTO_TEST_CASE(a_handler_is_inside_the_timers_strand_however_its_wait_ends) {
+  const auto strand = asio::make_strand(io);
+  asio::cancellation_signal signal;
+  std::array<completion, 3> done;
+  for (completion& each : done)
+    each.then = [&] { BOOST_TEST(strand.running_in_this_thread()); };
+  takt::timer timer{scheduler, strand, 1s};
+  timer.async_wait(into(done[0]));
+  timer.async_wait(asio::bind_cancellation_slot(signal.slot(), into(done[1])));
+  timer.async_wait(into(done[2]));
+  timer.cancel_one();
+  signal.emit(asio::cancellation_type::total);
+  time.advance(1s);
+  check_once(done[0], aborted, 0s);
+  check_once(done[1], aborted, 0s);
+  check_once(done[2], success, 1s);
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_is_destroyed_with_the_context_of_the_timers_executor) {
+  const auto held = std::make_shared<int>();
+  {
+    asio::io_context other;
+    const auto timer = std::make_shared<takt::timer>(scheduler, asio::make_strand(other), 1s);
+    timer->async_wait(handler{[timer, held](error_code) {}});
+  }
+  BOOST_TEST(held.use_count() == 1);
+  time.advance(1min);
+}
+
 BOOST_AUTO_TEST_CASE(a_cancelled_wait_completes_on_another_context_without_the_schedulers) {
   asio::io_context other;
   takt::timer timer{scheduler, other.get_executor(), 1s};

@@ -190,6 +190,8 @@ class handler_operation final : public State {
 
   static constexpr bool posts_directly =
       has_associated_executor<Handler> && has_execution_context<executor_type>;
+  // A state may have an executor for a handler that has none, in place of `io_ex`.
+  static constexpr bool uses_states_executor = requires(const State& state) { state.executor; };
 
 public:
   /// The caller owns the result until it has been posted, dispatched or destroyed.
@@ -206,6 +208,8 @@ public:
       if constexpr (posts_directly) {
         op_handler<&handler_operation::upcall> last{*this}; // First, as `get_executor` may throw.
         post_to(work_.get_executor(), std::move(last));
+      } else if constexpr (uses_states_executor) {
+        post_to(*this->executor, op_handler<&handler_operation::upcall>{*this});
       } else {
         post_to(io_ex, op_handler<&handler_operation::forward>{*this});
       }
@@ -221,6 +225,8 @@ public:
   [[nodiscard]] asio::execution_context* handler_context() const noexcept override {
     if constexpr (posts_directly)
       return &context_of(work_.get_executor());
+    else if constexpr (uses_states_executor)
+      return &context_of(*this->executor);
     else
       return nullptr;
   }
@@ -272,6 +278,10 @@ private:
   void forward() {
     if constexpr (has_associated_executor<Handler>)
       asio::dispatch(work_.get_executor(), op_handler<&handler_operation::upcall>{*this});
+    else if constexpr (uses_states_executor) // A copy, as the upcall destroys the state.
+      decltype(this->executor) {
+        this->executor
+      } -> execute(op_handler<&handler_operation::upcall>{*this});
     else
       upcall();
   }

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -33,20 +34,9 @@ class sleep_op : public timed_op, public list_hook<sleep_op> {
 public:
   explicit sleep_op(engine& eng) noexcept : timed_op(eng) {}
 
-  /// Takes the lock. `now` may be in the past, and `waits` may be null.
-  template <class Handler>
-  static void initiate(Handler&& handler, engine& eng, const asio::any_io_executor& fallback,
-                       time_point deadline, time_point now, timer_waits* waits) {
-    sleep_op& op = handler_operation<sleep_op, std::decay_t<Handler>>::create(
-        std::forward<Handler>(handler), fallback, eng);
-    op.start(deadline, now, waits);
-  }
-
   [[nodiscard]] auto take_result() const noexcept { return std::tuple{error()}; }
 
-private:
-  friend class aborted_waits;
-
+  /// Takes the lock, and ownership of the operation. `now` may be in the past, and `waits` null.
   void start(time_point deadline, time_point now, timer_waits* waits) {
     launch(op_kind::in_flight, [&] {
       if (engine_->current_mode() == engine::mode::stopped)
@@ -64,9 +54,25 @@ private:
     });
   }
 
+private:
+  friend class aborted_waits;
+
   [[nodiscard]] bool is_aborted_by_stop() const noexcept final { return true; }
 
   void withdraw() noexcept final;
+};
+
+/// A wait on a timer that has an executor of its own, for a handler that has none. Sharing that
+/// executor is cheaper than the many copies that binding it to the handler would make.
+struct sleep_op_on : sleep_op {
+  sleep_op_on(engine& eng, std::shared_ptr<const asio::any_io_executor> shared)
+      : sleep_op(eng), executor(std::move(shared)) {
+    if (&context_of(*executor) != eng.context())
+      work = std::make_unique<outstanding_work>(*executor);
+  }
+
+  std::shared_ptr<const asio::any_io_executor> executor;
+  std::unique_ptr<outstanding_work> work;
 };
 
 struct initiate_sleep : initiation {
@@ -74,8 +80,9 @@ struct initiate_sleep : initiation {
   void operator()(Handler&& handler, duration delay) const {
     const engine_ptr pinned = eng; // The handler may own this object.
     const time_point now = pinned->clock().now();
-    sleep_op::initiate(std::forward<Handler>(handler), *pinned, pinned->executor(),
-                       saturating_add(now, delay), now, nullptr);
+    handler_operation<sleep_op, std::decay_t<Handler>>::create(std::forward<Handler>(handler),
+                                                               pinned->executor(), *pinned)
+        .start(saturating_add(now, delay), now, nullptr);
   }
 };
 

@@ -44,7 +44,7 @@ public:
     withdraw();
     if (!may_complete_in_pass())
       return post_completion();
-    const user_code_region region{*engine_, pass, true};
+    const user_code_region region{*engine_, pass};
     complete_in_pass(pass);
   }
 
