@@ -68,11 +68,11 @@ struct sleep_op_on : sleep_op {
   sleep_op_on(engine& eng, std::shared_ptr<const asio::any_io_executor> shared)
       : sleep_op(eng), executor(std::move(shared)) {
     if (&context_of(*executor) != eng.context())
-      work = std::make_unique<outstanding_work>(*executor);
+      foreign_work = std::make_unique<outstanding_work>(*executor);
   }
 
   std::shared_ptr<const asio::any_io_executor> executor;
-  std::unique_ptr<outstanding_work> work;
+  std::unique_ptr<outstanding_work> foreign_work;
 };
 
 struct initiate_sleep : initiation {
