@@ -135,6 +135,8 @@ public:
       pool_->start_all();
   }
 
+  /// Whether it was made from a `virtual_time`.
+  [[nodiscard]] bool is_virtual() const noexcept { return engine_->clock().is_simulated(); }
   [[nodiscard]] time_point now() const noexcept { return engine_->clock().now(); }
   [[nodiscard]] wall_time_point wall_now() const noexcept { return engine_->clock().wall_now(); }
 

@@ -10,7 +10,9 @@
 
 #include <chrono>
 #include <concepts>
+#include <exception>
 #include <optional>
+#include <stdexcept>
 #include <type_traits>
 #include <utility>
 
@@ -100,6 +102,15 @@ public:
   task<task_result_t<F>> retry(const backoff& policy, F&& body, task_options options = {}) {
     return start<task_result_t<F>>(after({}, "delay"), std::forward<F>(body), &options,
                                    detail::with_backoff{policy});
+  }
+
+  /// Passes a failure of your own to the scheduler's `on_error`, on this thread, whether or not it
+  /// has been shut down. Once the scheduler has been destroyed, it goes to stderr.
+  /// @throws std::invalid_argument if `error` is null.
+  void report_error(const task_info& source, const std::exception_ptr& error) {
+    if (!error)
+      throw std::invalid_argument("takt: error is null");
+    self().get_engine().report(source, error);
   }
 
 private:

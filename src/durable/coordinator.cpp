@@ -11,9 +11,6 @@
 namespace takt::detail::durable {
 namespace {
 
-// Reports wait while the scheduler is full. Any beyond this many go to stderr.
-constexpr std::size_t max_waiting_reports = 1000;
-
 std::string default_replica_name() {
   std::array<char, 128> host{};
   ::gethostname(host.data(), host.size() - 1);
@@ -195,27 +192,21 @@ std::optional<std::pair<std::string, bool>> replica_driver::start_run(const clai
 
 void replica_driver::deliver(lock_type& lock) {
   outbox& out = replica_.out();
-  std::vector<error_report> reports = std::exchange(waiting_reports_, {});
-  for (error_report& report : std::exchange(out.reports, {}))
-    reports.push_back(std::move(report));
+  const auto reports = std::exchange(out.reports, {});
   std::vector<std::shared_ptr<job_runner>> withdrawn;
   for (const definition_ptr& job : std::exchange(out.withdrawn, {}))
     if (auto node = runners_.extract(job))
       withdrawn.push_back(std::move(node.mapped()));
   auto replies = std::exchange(out.replies, {});
-  const bool is_last_try = !replica_.context().is_open || reports.size() > max_waiting_reports;
 
   ++deliveries_;
   lock.unlock();
   withdrawn.clear();
-  std::erase_if(reports, [&](const error_report& report) {
-    return link_->report(report.job.empty() ? task_name_for(application_) : report.job,
-                         std::make_exception_ptr(report.error), is_last_try);
-  });
+  for (const error_report& report : reports)
+    link_->report(report.job.empty() ? task_name_for(application_) : report.job,
+                  std::make_exception_ptr(report.error));
   lock.lock();
   --deliveries_;
-  for (error_report& report : reports)
-    waiting_reports_.push_back(std::move(report));
   send_replies(std::move(replies), lock);
 }
 

@@ -83,8 +83,7 @@ bool replica_driver::hand_over(lock_type& lock) {
   outbox& out = replica_.out();
   if (!out.stops.empty())
     deadline_changed_.notify_all();
-  if (!out.starts.empty() || !out.withdrawn.empty() || !out.reports.empty() ||
-      !waiting_reports_.empty())
+  if (!out.starts.empty() || !out.withdrawn.empty() || !out.reports.empty())
     wake_dispatcher();
   // A caller should have seen the details of an error by the time its call completes.
   const bool awaits_reports = !is_released_ && (!out.reports.empty() || deliveries_ != 0);

@@ -79,7 +79,6 @@ private:
   std::mutex mutex_;
   replica replica_;
   std::unordered_map<definition_ptr, std::shared_ptr<job_runner>> runners_;
-  std::vector<error_report> waiting_reports_;
   std::size_t deliveries_ = 0;
   bool is_wake_pending_ = false;
   bool is_stopping_runs_ = false;

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(time_that_a_body_spends_costs_no_lease) {
   BOOST_TEST(reports.empty());
 }
 
-BOOST_AUTO_TEST_CASE(a_full_scheduler_delays_a_run_and_its_report) {
+BOOST_AUTO_TEST_CASE(a_full_scheduler_delays_a_run_and_that_is_reported) {
   fleet small{{.max_pending = 2}};
   small.add(1h, takt::at_most_once);
   const takt::task<> filler =

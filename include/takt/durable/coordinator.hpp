@@ -72,9 +72,8 @@ public:
   virtual void detach() noexcept = 0;
   /// Has `dispatch` called soon, on the scheduler's executor.
   virtual void wake(std::weak_ptr<coordinator> target) = 0;
-  /// Calls `on_error`. If the scheduler cannot, it returns false, or uses stderr if `is_last_try`.
-  virtual bool report(const std::string& job, const std::exception_ptr& error,
-                      bool is_last_try) noexcept = 0;
+  /// Calls `on_error`.
+  virtual void report(const std::string& job, const std::exception_ptr& error) noexcept = 0;
 };
 
 /// Runs the protocol for one `durable_scheduler`. Every member is thread-safe.

@@ -25,7 +25,7 @@ public:
       : parent_(parent),
         tasks_(parent),
         yield_(parent.async_sleep(time_span{}, asio::deferred)),
-        is_virtual_(!is_on_real_clock(parent)) {
+        is_virtual_(parent.is_virtual()) {
     read_clocks();
   }
 
@@ -62,19 +62,8 @@ public:
     std::as_const(yield_)(wakeup{shared_from_this(), std::move(target), nullptr});
   }
 
-  // A trigger that throws fails its task at once, and that goes straight to `on_error`.
-  bool report(const std::string& job, const std::exception_ptr& error,
-              bool is_last_try) noexcept override {
-    try {
-      if (tasks_.schedule(idle_trigger{error}, idle_body{}, {.name = job}).state() ==
-          task_state::failed)
-        return true;
-    } catch (...) {
-      // Intended: the scheduler is full or shut down.
-    }
-    if (is_last_try)
-      detail::report(nullptr, {.name = name_for_hook(job)}, error);
-    return is_last_try;
+  void report(const std::string& job, const std::exception_ptr& error) noexcept override {
+    tasks_.report_error({.name = name_for_hook(job), .state = task_state::failed}, error);
   }
 
 private:
@@ -93,13 +82,9 @@ private:
   };
 
   struct idle_trigger {
-    [[nodiscard]] std::chrono::sys_seconds next_after(std::chrono::sys_seconds /*time*/) const {
-      if (error)
-        std::rethrow_exception(error);
+    [[nodiscard]] static std::chrono::sys_seconds next_after(std::chrono::sys_seconds /*time*/) {
       return std::chrono::sys_seconds::max();
     }
-
-    std::exception_ptr error{};
   };
 
   struct idle_body {
@@ -125,13 +110,6 @@ private:
     std::weak_ptr<coordinator> target;
     std::shared_ptr<asio::cancellation_signal> signal;
   };
-
-  // The scheduler does not say which clock it has. Only the real one lies between two readings.
-  static bool is_on_real_clock(const scheduler& parent) noexcept {
-    const time_point before = std::chrono::steady_clock::now();
-    const time_point now = parent.now();
-    return before <= now && now <= std::chrono::steady_clock::now();
-  }
 
   void read_clocks() noexcept {
     if (!is_virtual_)

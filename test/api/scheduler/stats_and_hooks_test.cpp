@@ -179,4 +179,15 @@ BOOST_AUTO_TEST_CASE(a_suspended_run_can_overrun) {
   BOOST_TEST(scheduler.stats().overruns == 3U);
 }
 
+BOOST_FIXTURE_TEST_CASE(report_error_reaches_on_error_even_after_shutdown, fixture) {
+  takt::scope tasks{scheduler};
+  scheduler.shutdown_now();
+  tasks.report_error({.name = "upload"}, std::make_exception_ptr(std::runtime_error("no space")));
+  BOOST_REQUIRE(reports.size() == 1U);
+  BOOST_TEST(reports[0].task.name == "upload");
+  BOOST_TEST(reports[0].what() == "no space");
+  BOOST_TEST(scheduler.stats().failed == 0U);
+  BOOST_CHECK_THROW(scheduler.report_error({}, nullptr), std::invalid_argument);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

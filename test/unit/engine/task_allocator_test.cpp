@@ -76,6 +76,17 @@ BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) 
   BOOST_TEST(!pools(memory));
 }
 
+BOOST_AUTO_TEST_CASE(a_task_that_replaces_one_from_the_heap_goes_there_too) {
+  task_allocator memory;
+  const auto early = memory.allocate<bytes<56>>();
+  memory.on_count_increased(threshold);
+  memory.deallocate<bytes<56>>(early);
+  const auto replacement = memory.allocate<bytes<56>>();
+  BOOST_TEST(!replacement.is_in_slab);
+  BOOST_TEST(pools(memory));
+  memory.deallocate<bytes<56>>(replacement);
+}
+
 BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size) {
   task_allocator memory;
   memory.on_count_increased(threshold);

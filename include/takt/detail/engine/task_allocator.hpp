@@ -3,6 +3,7 @@
 #include <takt/detail/support/huge_page.hpp>
 #include <takt/detail/support/slab_pool.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -47,7 +48,7 @@ public:
 
   template <class Task>
   [[nodiscard]] block allocate() {
-    if (sizeof(Task) <= slab_pool::block_size && pool_.is_in_use())
+    if (sizeof(Task) <= slab_pool::block_size && pool_.is_in_use() && !take_heap_hole())
       return {pool_.allocate(), true};
     return {std::allocator<Task>{}.allocate(1), false};
   }
@@ -55,12 +56,23 @@ public:
   template <class Task>
   void deallocate(block used) noexcept {
     if (sizeof(Task) <= slab_pool::block_size && used.is_in_slab)
-      pool_.deallocate(used.address);
-    else
-      std::allocator<Task>{}.deallocate(static_cast<Task*>(used.address), 1);
+      return pool_.deallocate(used.address);
+    std::allocator<Task>{}.deallocate(static_cast<Task*>(used.address), 1);
+    if (sizeof(Task) <= slab_pool::block_size && pool_.is_in_use())
+      has_heap_hole_.store(true, std::memory_order_relaxed);
   }
 
 private:
+  // A task that replaces one from the heap takes its place there, or the memory of the first
+  // `pool_threshold` would be left unused. It is only advice, so updates may be lost.
+  bool take_heap_hole() noexcept {
+    if (!has_heap_hole_.load(std::memory_order_relaxed))
+      return false;
+    has_heap_hole_.store(false, std::memory_order_relaxed);
+    return true;
+  }
+
+  std::atomic<bool> has_heap_hole_{false};
   std::size_t tasks_at_last_pass_ = 0;
   int deferred_passes_ = 0;
   slab_pool pool_;

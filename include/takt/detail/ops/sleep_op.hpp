@@ -59,7 +59,8 @@ private:
 
   [[nodiscard]] bool is_aborted_by_stop() const noexcept final { return true; }
 
-  void withdraw() noexcept final;
+  // Without `inline` here, every file that includes takt would compile the whole class.
+  inline void withdraw() noexcept final;
 };
 
 /// A wait on a timer that has an executor of its own, for a handler that has none. Sharing that

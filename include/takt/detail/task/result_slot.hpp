@@ -23,7 +23,7 @@ public:
 
   R copy() {
     const scope_exit leave{[this] { readers_ -= reader; }};
-    if (((readers_ += reader) & taken) != 0)
+    if ((readers_.fetch_add(reader) & taken) != 0)
       throw_already_taken();
     return *value_;
   }
