@@ -72,4 +72,39 @@ BOOST_AUTO_TEST_CASE(an_operation_that_drops_its_handler_leaves_no_deadline_behi
   BOOST_TEST(io.stopped());
 }
 
+BOOST_AUTO_TEST_CASE(a_pool_may_be_destroyed_during_a_drain) {
+  for (int round = 0; round < 5; ++round) {
+    waitable_counter handlers;
+    waitable_counter began;
+    const std::function<void(error_code)> count = [&](error_code) { handlers.add(); };
+    {
+      takt::scheduler pool{takt::threads::single()};
+      const auto later = pool.schedule(1h, nothing());
+      // The destructor finds the drain's next step still queued, behind this task.
+      pool.schedule_at_fixed_rate(0s, 1h, body{[&](run_context& run) {
+                                    pool.async_shutdown(1h, count);
+                                    began.add();
+                                    while (!run.stop_requested())
+                                      std::this_thread::yield();
+                                    std::this_thread::sleep_for(
+                                        5ms); // So that its pass ends with it.
+                                  }});
+      BOOST_REQUIRE(began.reaches(1));
+      later.cancel();
+    }
+    BOOST_TEST(handlers.count() == 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_context_may_be_destroyed_during_a_drain) {
+  auto context = std::make_unique<asio::io_context>();
+  takt::scheduler s{context->get_executor()};
+  const auto held = std::make_shared<int>();
+  s.async_sleep(1h, std::function<void(error_code)>{[held](error_code) {}});
+  s.async_shutdown(1h, std::function<void(error_code)>{[held](error_code) {}});
+  context.reset();
+  BOOST_TEST(held.use_count() == 1);
+  BOOST_TEST(s.is_terminated());
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -263,6 +263,7 @@ public:
     });
     if (&context == context_) {
       notify_all(lock, broadcast_kind::context_shutdown, &context);
+      wake_if_terminated(); // Only now, as the waiters on this context have nowhere to run.
     } else {
       broadcast event{broadcast_kind::context_shutdown, clock().now(), &context};
       for (timer_entry* const item : leaving.entries)
@@ -333,7 +334,6 @@ private:
   void on_own_context_shutdown() noexcept {
     stop();
     release_executor();
-    wake_if_terminated();
   }
 
   // The timer goes under the lock, as its context may be closing on another thread.

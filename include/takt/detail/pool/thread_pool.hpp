@@ -98,7 +98,7 @@ public:
     if (caller.pool != this || std::exchange(caller.is_busy, true))
       return false;
     ++busy_;
-    BOOST_ASSERT(busy_ <= alive_);
+    BOOST_ASSERT(busy_ <= alive_ || is_stopped_); // `drain_handlers` runs after the count is zero.
     ensure_idle_thread();
     return true;
   }
