@@ -141,9 +141,11 @@ private:
                                                 const job_options& options) {
     if (options.retry.attempts == 0)
       throw std::invalid_argument("takt: backoff::attempts must be at least 1");
+    if (options.max_recoveries < 0)
+      throw std::invalid_argument("takt: max_recoveries must not be negative");
     return {.name = name,
             .is_repeatable = on_crash == at_least_once,
-            .max_recoveries = options.max_recoveries,
+            .max_recoveries = static_cast<std::uint64_t>(options.max_recoveries),
             .max_attempts = options.retry.attempts,
             .first_backoff = detail::not_negative(options.retry.first, "backoff::first"),
             .max_backoff = detail::not_negative(options.retry.max, "backoff::max"),
@@ -165,6 +167,7 @@ private:
   template <class Signature, class Token>
   auto async_request(detail::durable::request call, std::remove_reference_t<Token>& token) {
     const executor_type executor = get_executor();
+    bridge_->read_clocks();
     return boost::asio::async_compose<Token, Signature>(
         detail::durable::request_op<std::same_as<Signature, status_signature>>{
             coordinator_, std::move(call),

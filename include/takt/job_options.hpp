@@ -1,6 +1,5 @@
 #pragma once
 
-#include <takt/count_limit.hpp>
 #include <takt/detail/config.hpp>
 #include <takt/policies.hpp>
 #include <takt/time_span.hpp>
@@ -37,11 +36,11 @@ struct job_options {
   std::optional<time_span> jitter{};
   /// Further attempts after a throw. The wait is stored, and any process may make the next one.
   backoff retry{.attempts = 1};
-  /// An occurrence that cannot start within this time is skipped, and reported.
+  /// An occurrence that cannot be claimed within this time is skipped, and reported.
   std::optional<time_span> max_lateness{};
   /// How many times `at_least_once` starts an occurrence again. There is a limit because the run
   /// may be what kills the process.
-  count_limit max_recoveries = 3;
+  int max_recoveries = 3;
 };
 
 /// Options of a `durable_scheduler`.

@@ -16,7 +16,8 @@ using store_time = std::chrono::sys_time<std::chrono::microseconds>;
 struct job_record {
   /// The `format` that this release reads and writes. It leaves any other record alone.
   static constexpr std::int64_t current_format = 1;
-  /// The `format` that a store gives a record with a value that it cannot convert.
+  /// The `format` that a store gives a record with a value that it cannot convert. It may
+  /// name that field in `last_error`.
   static constexpr std::int64_t unreadable_format = 0;
 
   /// Limits in bytes. A longer name or schedule is refused, and a longer error is cut.
@@ -32,6 +33,8 @@ struct job_record {
   std::optional<store_time> next_run{};
   std::string proposed_schedule{};
   std::optional<store_time> proposed_at{};
+  /// When `schedule` replaced another. No occurrence of it counts from before then.
+  std::optional<store_time> adopted_at{};
   bool paused = false;
   bool forgotten = false;
   std::optional<store_time> run_requested_at{};
@@ -72,6 +75,7 @@ struct job_record {
     visit("next_run", &job_record::next_run);
     visit("proposed_schedule", &job_record::proposed_schedule);
     visit("proposed_at", &job_record::proposed_at);
+    visit("adopted_at", &job_record::adopted_at);
     visit("paused", &job_record::paused);
     visit("forgotten", &job_record::forgotten);
     visit("run_requested_at", &job_record::run_requested_at);

@@ -188,6 +188,8 @@ std::optional<std::pair<std::string, bool>> replica_driver::start_run(const clai
   return std::pair{"it, or the job's executor, is shut down; the job is left to others", true};
 } catch (const std::exception& error) {
   return std::pair{error.what(), false};
+} catch (...) {
+  return std::pair{"an exception of unknown type", false};
 }
 
 void replica_driver::deliver(lock_type& lock) {

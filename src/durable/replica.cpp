@@ -42,7 +42,7 @@ void replica::enqueue(entry& item, std::vector<entry*>& queue) {
 // Puts a job that has been dealt with where its next need will find it. It may be destroyed.
 void replica::file(entry& item) {
   item.is_queued = false;
-  due_.set(item, item.job.next_claim_time());
+  due_.set(item, item.reload_at ? std::nullopt : item.job.next_claim_time());
   if (item.reload_at || is_recovering_)
     return;
   if (item.job.has_claim_to_release())
@@ -129,9 +129,14 @@ void replica::on_loaded(job_snapshot snapshot, time_point now) {
   const std::vector<std::string> names = std::exchange(call_, std::nullopt)->names;
   context_.clock = {snapshot.now, call_sent_, now};
   ++loads_;
-  for (job_record& record : snapshot.records)
-    if (record.format == job_record::current_format && !is_well_formed(record))
+  for (job_record& record : snapshot.records) {
+    if (record.format != job_record::current_format)
+      continue;
+    if (const char* const field = find_bad_field(record)) {
       record.format = job_record::unreadable_format;
+      record.last_error = field;
+    }
+  }
   if (names.empty()) {
     next_poll_ = now + context_.timing.poll();
     is_recovering_ = false;
@@ -179,13 +184,19 @@ bool replica::prepare_swap() {
 void replica::on_swapped(const std::vector<bool>& written, time_point now) {
   std::vector<job_write> writes = std::exchange(call_, std::nullopt)->writes;
   BOOST_ASSERT(written.size() == writes.size());
+  bool is_locked_out = false;
   for (std::size_t i = 0; i < writes.size(); ++i) {
     entry& item = jobs_.at(writes[i].record.name);
     if (written[i])
       item.job.on_written(std::move(writes[i].record), call_sent_, now);
     else
       stale_.set(item, item.job.on_refused(now));
+    is_locked_out |= item.job.is_locked_out();
     file(item);
+  }
+  if (is_locked_out && !context_.is_open) {
+    fail_requests(durable_errc::store_timed_out);
+    give_up_if_closing(durable_errc::store_timed_out, now);
   }
   // On too few threads, the run that has waited longest goes first.
   std::sort(out().starts.begin(), out().starts.end(), [](const claim& a, const claim& b) {

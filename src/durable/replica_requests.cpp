@@ -14,6 +14,8 @@ namespace takt::detail::durable {
 
 bool replica::declare(definition_ptr job, time_point now) {
   entry& item = entry_for(job->name);
+  if (const definition_ptr& old = item.job.definition(); old && old->owner && old->owner->expired())
+    item.job.withdraw();
   if (item.job.definition())
     return false;
   item.job.declare(std::move(job), now);

@@ -63,11 +63,15 @@ inline std::string create_tables(const sql_types& types, const std::string& key)
 /// `row.read(field)` reads the next column, and returns false if its value does not fit.
 job_record read_record(auto& row) {
   job_record record;
-  bool is_whole = true;
-  job_record::for_each_field(
-      [&](const char*, auto member) { is_whole &= row.read(record.*member); });
-  if (!is_whole && record.format <= job_record::current_format)
+  const char* bad_field = nullptr;
+  job_record::for_each_field([&](const char* name, auto member) {
+    if (!row.read(record.*member))
+      bad_field = name;
+  });
+  if (bad_field && record.format <= job_record::current_format) {
     record.format = job_record::unreadable_format;
+    record.last_error = bad_field;
+  }
   return record;
 }
 

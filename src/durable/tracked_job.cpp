@@ -14,7 +14,9 @@
 namespace takt::detail::durable {
 
 bool tracked_job::is_unused() const noexcept {
-  return !definition_ && !run_ && commands_.empty() && !unconfirmed_;
+  // While the record names this replica, only `last_begun_token_` says whether the body began.
+  return !definition_ && !run_ && commands_.empty() && !unconfirmed_ &&
+         record_.holder != context_.holder;
 }
 
 void tracked_job::declare(definition_ptr job, time_point now) {
@@ -270,6 +272,8 @@ time_point tracked_job::on_refused(time_point now) {
   cancel_pending_claim();
   if (!commands_.empty() && now >= commands_.front().deadline)
     fail_commands(durable_errc::store_timed_out);
+  if (refused_writes_ + 1 == max_refusals)
+    report(durable_errc::store_timed_out, "the job's record cannot be written, and may be locked");
   // Usually another replica was quicker. If it happens again, the row may be locked.
   return refused_writes_++ == 0 ? now : now + context_.timing.backoff(refused_writes_);
 }

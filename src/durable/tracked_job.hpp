@@ -43,6 +43,7 @@ public:
   void on_written(job_record record, time_point sent, time_point now);
   /// Returns when to read the record again.
   [[nodiscard]] time_point on_refused(time_point now);
+  [[nodiscard]] bool is_locked_out() const noexcept { return refused_writes_ >= max_refusals; }
   void on_unknown_outcome();
   /// When there may be something to claim.
   [[nodiscard]] std::optional<store_time> next_claim_time() const;
@@ -66,6 +67,8 @@ public:
   void abandon_claim();
 
 private:
+  static constexpr unsigned max_refusals = 10; // Their backoffs add up to a second at most.
+
   struct local_run {
     enum class phase : std::uint8_t { waiting, revoked, running, ended };
 

@@ -50,6 +50,12 @@ store_time after_last_claim(const job_record& record, store_time time) {
   return std::max({time, record.claimed_at.value_or(time), record.last_occurrence.value_or(time)});
 }
 
+// The occurrence to follow `next_run`, which may still be one of an earlier schedule.
+std::optional<store_time> successor_after(const job_record& record, const job_definition& job,
+                                          store_time time) {
+  return occurrence_after(job, std::max(time, record.adopted_at.value_or(time)));
+}
+
 bool is_occurrence_due(const job_record& record, const job_definition& job, store_time now) {
   return record.next_run && *record.next_run + jitter_of(job, *record.next_run) <= now;
 }
@@ -103,7 +109,8 @@ void create(job_record& record, const job_definition& job, store_time declared_a
   record.next_run = occurrence_after(job, after_last_claim(record, declared_at));
   record.name = job.name;
   record.schedule = job.schedule;
-  record.forgotten = record.paused = false;
+  record.adopted_at.reset();
+  record.forgotten = record.paused = record.repeatable = false;
   record.last_outcome = record.last_error = {};
   record.last_occurrence = record.last_ended_at = record.last_success_at = std::nullopt;
   record.succeeded = record.failed = record.interrupted = record.skipped = 0;
@@ -118,6 +125,7 @@ void adopt_schedule(job_record& record, const job_definition& job, store_time no
   if (!record.next_run || *record.next_run > now)
     record.next_run = occurrence_after(job, after_last_claim(record, now));
   record.schedule = job.schedule;
+  record.adopted_at = now;
   clear_proposal(record);
   if (record.holder.empty())
     record.lease_ms = ceil<milliseconds>(lease).count();
@@ -138,7 +146,11 @@ bool skip_if_late(job_record& record, const job_definition& job, store_time now)
   if (record.occurrence || !is_occurrence_due(record, job, cutoff - microseconds{1}))
     return false;
   const store_time missed = *record.next_run;
-  record.next_run = occurrence_after(job, std::max(missed, cutoff - microseconds{1}));
+  // Jitter may have held back an earlier occurrence until after the cutoff.
+  const store_time surely_late = cutoff - ceil<microseconds>(job.jitter) - microseconds{1};
+  do
+    record.next_run = successor_after(record, job, std::max(*record.next_run, surely_late));
+  while (is_occurrence_due(record, job, cutoff - microseconds{1}));
   ++record.skipped;
   const std::string lateness = std::to_string(floor<seconds>(now - missed).count());
   note_outcome(record,
@@ -155,7 +167,7 @@ void claim_attempt(job_record& record, const job_definition& job, store_time now
     const store_time occurrence = is_regular ? *record.next_run : *record.run_requested_at;
     // The occurrences that jitter has held back were not missed, so they still get their runs.
     if (is_regular)
-      record.next_run = occurrence_after(job, now - jitter_of(job, occurrence));
+      record.next_run = successor_after(record, job, now - jitter_of(job, occurrence));
     record.occurrence = floor<seconds>(occurrence);
     record.manual = !is_regular;
     record.run_requested_at.reset();
@@ -220,23 +232,28 @@ bool apply_command(job_record& record, request_kind command, store_time now) {
   return true;
 }
 
-bool is_well_formed(const job_record& record) {
-  bool is_in_range = true;
-  job_record::for_each_field([&]<class Field>(const char*, Field job_record::* member) {
+const char* find_bad_field(const job_record& record) {
+  const char* bad = record.version == 0 ? "version" : nullptr;
+  job_record::for_each_field([&]<class Field>(const char* name, Field job_record::* member) {
     const Field& value = record.*member;
-    if constexpr (std::is_same_v<Field, std::int64_t>)
-      is_in_range &= member == &job_record::version || (value >= 0 && value < INT64_MAX / 2);
-    else if constexpr (std::is_same_v<Field, std::optional<store_time>>)
-      is_in_range &= !value || (*value >= store_time{} && *value < end_of_time);
+    if constexpr (std::is_same_v<Field, std::int64_t>) {
+      if (member != &job_record::version && (value < 0 || value >= INT64_MAX / 2))
+        bad = name;
+    } else if constexpr (std::is_same_v<Field, std::optional<store_time>>) {
+      if (value && (*value < store_time{} || *value >= end_of_time))
+        bad = name;
+    }
   });
-  return is_in_range && record.version != 0 && (record.holder.empty() || record.occurrence);
+  return record.holder.empty() || record.occurrence ? bad : "occurrence";
 }
 
 durable_error format_error(const job_record& record) {
   if (record.format > job_record::current_format)
     return {durable_errc::newer_format,
             "the job's record has format " + std::to_string(record.format) + ", and is left alone"};
-  return {durable_errc::store_corrupt, "the job's record has a bad value, and is left alone"};
+  return {durable_errc::store_corrupt,
+          "the job's record has a bad value, and is left alone" +
+              (record.last_error.empty() ? "" : ": " + record.last_error)};
 }
 
 job_status to_status(const job_record& record) {

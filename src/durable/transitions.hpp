@@ -38,8 +38,8 @@ void end_attempt(job_record& record, const job_definition& job, const attempt_re
 /// Applies an operator's command. Returns false if there is no such job.
 bool apply_command(job_record& record, request_kind command, store_time now);
 
-/// Whether the values are ones that these functions could have left. A person may edit the table.
-bool is_well_formed(const job_record& record);
+/// Names a field with a value that these functions could not have left, as after an edit by hand.
+[[nodiscard]] const char* find_bad_field(const job_record& record);
 
 /// Why a record whose format is not the current one is left alone.
 durable_error format_error(const job_record& record);

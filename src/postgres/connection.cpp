@@ -58,6 +58,17 @@ bool has_numeric_port(const PQconninfoOption* option) {
   return true;
 }
 
+// After a wrong separator or an empty value, the password is part of a value that errors quote.
+bool has_misplaced_password(const PQconninfoOption* option) {
+  for (; option->keyword; ++option) {
+    const std::string_view value = option->val && *option->dispchar != '*' ? option->val : "";
+    if (value.find("password=") != value.npos || value.find("Password=") != value.npos ||
+        value.find("://") != value.npos)
+      return true;
+  }
+  return false;
+}
+
 // For calls that block, and that nothing can interrupt. Unlike that of `std::async`, the future's
 // destructor does not wait.
 template <class Function>
@@ -80,7 +91,8 @@ std::string checked_url(std::string_view url) {
   std::string text{url};
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
       PQconninfoParse(text.c_str(), nullptr), PQconninfoFree};
-  if (!options || text.find('\0') != text.npos || !has_numeric_port(options.get()))
+  if (!options || text.find('\0') != text.npos || !has_numeric_port(options.get()) ||
+      has_misplaced_password(options.get()))
     throw std::invalid_argument(
         "takt: the PostgreSQL URL is malformed; expected postgresql://user:password@host/database "
         "with special characters percent-encoded, or libpq's keyword=value pairs");

@@ -38,6 +38,7 @@ inline constexpr std::chrono::sys_seconds start = std::chrono::sys_days{2000y / 
 /// What lies between one process and the store.
 struct connection {
   std::atomic<bool> is_cut{false};
+  std::atomic<bool> is_locked{false};  ///< Every write is refused, as for a locked row.
   std::atomic<int> replies_to_lose{0}; ///< Of writes, which are made all the same.
   std::atomic<int> loads{0};
   std::atomic<int> writes{0};
@@ -61,6 +62,8 @@ public:
   std::vector<bool> compare_and_swap(const takt::store_call& call,
                                      std::span<const takt::job_write> writes) override {
     enter(line_->writes);
+    if (line_->is_locked)
+      return std::vector<bool>(writes.size());
     std::vector<bool> written = store_.compare_and_swap(call, writes);
     if (line_->replies_to_lose == 0)
       return written;

@@ -260,4 +260,35 @@ BOOST_AUTO_TEST_CASE(jobs_that_are_due_together_are_claimed_in_batches) {
   BOOST_TEST(processes[0].line.writes + processes[1].line.writes < 30);
 }
 
+BOOST_AUTO_TEST_CASE(a_new_schedule_is_not_retroactive_with_max_lateness_or_jitter) {
+  for (const takt::job_options& options :
+       {takt::job_options{.max_lateness = 1h}, takt::job_options{.jitter = 50min}}) {
+    fleet site;
+    process& old = site.add(24h, takt::at_most_once);
+    site.time.advance(1s);
+    old.jobs.reset();
+    site.time.advance(34h + 1min);
+    site.add(1h, takt::at_most_once, options);
+    site.time.advance(55min);
+    BOOST_TEST(site.occurrences() == (options.jitter ? "86400" : ""));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(max_lateness_spares_an_occurrence_that_its_jitter_has_held_back) {
+  const takt::job_options options{.jitter = 30min, .max_lateness = 1min};
+  fleet steady;
+  steady.add(1h, takt::at_most_once, options);
+  steady.time.advance(2h + 50min);
+  BOOST_REQUIRE(steady.occurrences() == "3600 7200");
+  BOOST_REQUIRE((steady.runs[1].time > 2h + 90s));
+
+  process& before_downtime = add(1h, takt::at_most_once, options);
+  time.advance(1s);
+  before_downtime.jobs.reset();
+  time.advance(2h + 89s);
+  add(1h, takt::at_most_once, options);
+  time.advance(48min);
+  BOOST_TEST(occurrences() == "7200");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -237,4 +237,31 @@ BOOST_AUTO_TEST_CASE(replicas_come_and_go_on_real_threads_without_overlap) {
   BOOST_TEST(record_in(store).holder.empty());
 }
 
+BOOST_FIXTURE_TEST_CASE(the_grace_counts_from_the_call_after_the_scheduler_has_shut_down, fleet) {
+  takt::durable_scheduler jobs{scheduler, store, "app", {.lease = 6h}};
+  jobs.schedule("job", takt::every{24h}, takt::at_most_once, lasting(5h));
+  time.advance(24h);
+  scheduler.shutdown();
+  time.advance(30min);
+  jobs.async_shutdown(10min, done());
+  time.advance(9min);
+  BOOST_TEST(!result);
+  time.advance(2min);
+  BOOST_TEST(result.has_value());
+}
+
+// AddressSanitizer judges this one.
+BOOST_FIXTURE_TEST_CASE(on_error_may_destroy_the_scheduler, fleet) {
+  std::unique_ptr<takt::scheduler> own;
+  own = std::make_unique<takt::scheduler>(
+      time, takt::scheduler_options{.on_error = [&own](auto&&...) { own.reset(); }});
+  const auto line = std::make_shared<connection>();
+  takt::durable_scheduler jobs{*own, connected_store{store, line}, "app"};
+  jobs.schedule("job", takt::every{1h}, takt::at_most_once, noting());
+  time.advance(1s);
+  line->is_cut = true;
+  time.advance(1min);
+  BOOST_TEST(!own);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -149,4 +149,15 @@ BOOST_AUTO_TEST_CASE(a_deferred_call_does_nothing_until_it_is_started) {
   BOOST_TEST(occurrences() == "60");
 }
 
+BOOST_AUTO_TEST_CASE(a_run_that_crashed_before_the_job_was_forgotten_does_not_come_back) {
+  process& first = add_slow(1h, 10min);
+  time.advance(1h);
+  crash(first);
+  console().async_forget("job", done());
+  time.advance(2h + 1min);
+  add(1h);
+  time.advance(2min);
+  BOOST_TEST(occurrences() == "3600");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -151,4 +151,45 @@ BOOST_AUTO_TEST_CASE(a_record_that_cannot_be_understood_is_reported_and_left_alo
   BOOST_TEST(runs.empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_locked_row_is_reported_and_tried_again_with_backoff) {
+  process& only = add(1min);
+  time.advance(1s);
+  only.line.is_locked = true;
+  only.line.before_call = [&] { only.line.is_locked = only.line.writes < 10'000; };
+  time.advance(10min);
+  BOOST_TEST(only.line.writes < 1000);
+  BOOST_TEST(reported(durable_errc::store_timed_out) >= 1);
+  only.line.before_call = nullptr;
+  only.line.is_locked = false;
+  time.advance(10s);
+  BOOST_TEST(occurrences() == "60");
+}
+
+BOOST_AUTO_TEST_CASE(a_locked_row_does_not_outlast_the_grace) {
+  process& only = add_slow(1min, 1s);
+  time.advance(1min);
+  only.line.is_locked = true;
+  only.jobs->async_shutdown(5s, done());
+  time.advance(1min);
+  BOOST_TEST((result && *result));
+}
+
+BOOST_AUTO_TEST_CASE(an_abandoned_claim_whose_body_ran_is_never_given_back) {
+  auto owner = std::make_shared<int>();
+  process& first = add_slow(1h, 1s, takt::at_most_once, {.owner = owner});
+  time.advance(1h);
+  first.line.is_cut = true;
+  first.jobs->async_shutdown(3s, done());
+  time.advance(5s);
+  owner.reset();
+  first.line.is_cut = false;
+  first.jobs->async_pause("job", done());
+  time.advance(1s);
+  first.jobs->async_resume("job", done());
+  time.advance(1s);
+  add(1h, takt::at_most_once);
+  time.advance(2min);
+  BOOST_TEST(occurrences() == "3600");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -29,7 +29,9 @@ BOOST_AUTO_TEST_CASE(a_bad_url_is_refused_without_showing_it) {
        {"", " \n", "hunter2", "postgres:/u:hunter2@localhost/d",
         "postgres://u:hunter2%zz@localhost", "jdbc:postgresql://localhost/d?password=hunter2",
         "postgres://u:a@hunter2@localhost/d", "postgresql://u:hunter2/a@localhost/d",
-        "postgresql://localhost:hunter2/d", "host=localhost password=a hunter2"}) {
+        "postgresql://localhost:hunter2/d", "host=localhost password=a hunter2",
+        "host=/nowhere;password=hunter2", "host=/nowhere user= password=hunter2",
+        "dbname=postgresql://u:hunter2@localhost/d"}) {
     BOOST_CHECK_EXCEPTION(takt::postgres_store{url}, std::invalid_argument, [](const auto& error) {
       const std::string message = error.what();
       return message.find("URL") != message.npos && message.find("hunter2") == message.npos;

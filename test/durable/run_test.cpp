@@ -195,4 +195,29 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named_and_declare_nothing) {
   BOOST_TEST(all_status(jobs).size() == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_name_is_free_as_soon_as_its_owner_has_expired) {
+  auto owner = std::make_shared<int>();
+  process& only = add(1min, takt::at_most_once, {.owner = owner});
+  time.advance(1s);
+  owner = std::make_shared<int>();
+  only.jobs->schedule("job", takt::every{1min}, takt::at_most_once, noting(), {.owner = owner});
+  time.advance(2min);
+  BOOST_TEST(occurrences() == "60 120");
+}
+
+BOOST_AUTO_TEST_CASE(any_exception_from_on_rejected_only_delays_a_run) {
+  fleet small{{.max_pending = 2, .on_rejected = [](const takt::rejected_error&) { throw 1; }}};
+  small.add(1h, takt::at_most_once);
+  const takt::task<> filler =
+      small.scheduler.schedule(takt::every{24h}, std::function<void()>{[] {}});
+  small.time.advance(61min);
+  filler.cancel();
+  small.time.advance(lease);
+  BOOST_TEST(small.occurrences() == "3600");
+}
+
+BOOST_AUTO_TEST_CASE(a_negative_max_recoveries_is_refused) {
+  BOOST_CHECK_THROW(add(1h, takt::at_least_once, {.max_recoveries = -1}), std::invalid_argument);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -107,6 +107,7 @@ BOOST_FIXTURE_TEST_CASE(a_bad_value_spoils_only_its_record, sqlite_file) {
   const auto records = client.load();
   BOOST_TEST(records.at(0).format == takt::job_record::unreadable_format);
   BOOST_TEST(records.at(1).format == takt::job_record::unreadable_format);
+  BOOST_TEST(records.at(0).last_error != records.at(1).last_error); // Each names its field.
   BOOST_TEST(records.at(2).format == takt::job_record::current_format);
 }
 

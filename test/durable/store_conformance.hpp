@@ -73,6 +73,7 @@ inline takt::job_record distinct_record(const std::string& name) {
           .next_run = day + 30min,
           .proposed_schedule = "every 600s",
           .proposed_at = day + 1us,
+          .adopted_at = day - 48h,
           .paused = true,
           .run_requested_at = day + 2500ms,
           .occurrence = day - 23h - 30min,

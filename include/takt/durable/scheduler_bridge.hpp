@@ -2,6 +2,7 @@
 
 #include <takt/durable/coordinator.hpp>
 #include <takt/scope.hpp>
+#include <takt/timer.hpp>
 
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/deferred.hpp>
@@ -24,6 +25,7 @@ public:
   explicit scheduler_bridge(scheduler& parent)
       : parent_(parent),
         tasks_(parent),
+        next_call_(parent),
         yield_(parent.async_sleep(time_span{}, asio::deferred)),
         is_virtual_(parent.is_virtual()) {
     read_clocks();
@@ -64,6 +66,14 @@ public:
 
   void report(const std::string& job, const std::exception_ptr& error) noexcept override {
     tasks_.report_error({.name = name_for_hook(job), .state = task_state::failed}, error);
+  }
+
+  /// The scheduler must exist.
+  void read_clocks() noexcept {
+    if (!is_virtual_)
+      return;
+    steady_ = parent_.now();
+    wall_ = parent_.wall_now();
   }
 
 private:
@@ -111,13 +121,6 @@ private:
     std::shared_ptr<asio::cancellation_signal> signal;
   };
 
-  void read_clocks() noexcept {
-    if (!is_virtual_)
-      return;
-    steady_ = parent_.now();
-    wall_ = parent_.wall_now();
-  }
-
   void dispatch(const std::weak_ptr<coordinator>& target, bool has_parent) {
     if (has_parent)
       read_clocks();
@@ -129,14 +132,16 @@ private:
       replaced->emit(asio::cancellation_type::terminal);
     if (wait && has_parent) {
       timer_ = std::make_shared<asio::cancellation_signal>();
-      parent_.async_sleep(*wait, wakeup{shared_from_this(), target, timer_});
+      next_call_.expires_after(*wait); // A hook may have destroyed the scheduler by now.
+      next_call_.async_wait(wakeup{shared_from_this(), target, timer_});
     }
   }
 
   // The scheduler may be destroyed first. It is known to exist while the task of `attach` does,
-  // and in the handler of a sleep that succeeded. The next two members are safe at any time.
+  // and in the handler of a sleep that succeeded. The next three members are safe at any time.
   scheduler& parent_;
   scope tasks_;
+  takt::timer next_call_;
   decltype(std::declval<scheduler&>().async_sleep({}, asio::deferred)) yield_;
   std::atomic<bool> is_attached_{false};
 
