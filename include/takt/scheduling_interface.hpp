@@ -18,6 +18,8 @@
 
 namespace takt {
 
+class scheduler;
+
 /// The clocks that `schedule_at` can follow.
 template <class Clock>
 concept supported_clock = std::same_as<Clock, std::chrono::steady_clock> ||
@@ -42,25 +44,25 @@ public:
   /// Runs `body` once `delay` has passed.
   template <task_body F>
   task<task_result_t<F>> schedule(time_span delay, F&& body) {
-    return start(after(delay, "delay"), std::forward<F>(body));
+    return start_once(after(delay, "delay"), std::forward<F>(body));
   }
   template <task_body F>
   task<task_result_t<F>> schedule(time_span delay, F&& body, task_options options) {
-    return start<task_result_t<F>>(after(delay, "delay"), std::forward<F>(body), &options);
+    return start_once(after(delay, "delay"), std::forward<F>(body), options);
   }
 
   /// Runs `body` at `time`. A `system_clock` time follows the wall clock if that is stepped.
   template <supported_clock Clock, class Duration, task_body F>
   task<task_result_t<F>> schedule_at(std::chrono::time_point<Clock, Duration> time, F&& body) {
     if constexpr (Clock::is_steady)
-      return start(at(time), std::forward<F>(body));
+      return start_once(at(time), std::forward<F>(body));
     else
       return schedule_at(time, std::forward<F>(body), {});
   }
   template <supported_clock Clock, class Duration, task_body F>
   task<task_result_t<F>> schedule_at(std::chrono::time_point<Clock, Duration> time, F&& body,
                                      task_options options) {
-    return start<task_result_t<F>>(at(time), std::forward<F>(body), &options);
+    return start_once(at(time), std::forward<F>(body), options);
   }
 
   /// Run k is due at `initial + k * period` from now. Runs may be late, but never overlap.
@@ -135,15 +137,27 @@ private:
       return {now, {.wall_time = detail::to_time_point(time)}};
   }
 
-  // A one-shot with no options.
+  template <class F>
+  static constexpr bool may_be_plain =
+      !detail::takes_context<std::decay_t<F>> && !detail::is_coroutine<std::decay_t<F>> &&
+      std::is_same_v<Self, scheduler>;
+
   template <class F, class R = task_result_t<F>>
-  task<R> start(const detail::task_start& when, F&& body) {
-    if constexpr (detail::takes_context<std::decay_t<F>> || detail::is_coroutine<std::decay_t<F>> ||
-                  !std::is_null_pointer_v<decltype(self().get_scope())>)
-      return start<R>(when, std::forward<F>(body), nullptr);
-    else
+  task<R> start_once(const detail::task_start& when, F&& body) {
+    if constexpr (may_be_plain<F>)
       return detail::access::make<task<R>>(
           detail::start_plain_task<R>(self().get_engine(), when, std::forward<F>(body)));
+    else
+      return start<R>(when, std::forward<F>(body), nullptr);
+  }
+
+  template <class F, class R = task_result_t<F>>
+  task<R> start_once(const detail::task_start& when, F&& body, task_options& options) {
+    if constexpr (may_be_plain<F>)
+      if (!when.first.wall_time && detail::resolved_options::sets_at_most_slack(options))
+        return detail::access::make<task<R>>(detail::start_plain_task<R>(
+            self().get_engine(), when, std::forward<F>(body), options.slack));
+    return start<R>(when, std::forward<F>(body), &options);
   }
 
   template <class R, class F, class Recurrence = detail::once>

@@ -19,6 +19,19 @@ BOOST_AUTO_TEST_CASE(close_tasks_share_the_wake_up_of_the_last_within_their_slac
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_plain_task_keeps_its_slack_when_it_is_moved) {
+  asio::io_context io;
+  takt::scheduler s{io.get_executor(), {.max_slack = 0s}};
+  const takt::time_point second_due = s.now() + 60ms;
+  takt::time_point first_began;
+  const std::function<void()> note = [&] { first_began = s.now(); };
+  s.schedule_at(second_due, std::function<void()>{[] {}}, {.slack = 1s});
+  s.schedule(1h, note, {.slack = 1s}).reschedule(20ms);
+  BOOST_CHECK_THROW(s.submit(note, {.slack = -1ns}), std::invalid_argument);
+  io.run();
+  BOOST_TEST((first_began >= second_due));
+}
+
 BOOST_AUTO_TEST_CASE(a_lone_task_is_not_held) {
   takt::scheduler s{takt::threads::single()};
   s.schedule(1h, nothing());

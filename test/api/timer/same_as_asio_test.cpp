@@ -28,8 +28,8 @@ void run_due(asio::io_context& io, auto last) {
   bool is_done = false;
   last.async_wait(handler{[&](error_code) { is_done = true; }});
   io.restart();
-  while (!is_done)
-    io.run_one();
+  while (io.run_one() != 0 && !is_done) {
+  }
   io.restart();
   io.poll();
 }

@@ -66,6 +66,12 @@ public:
   /// Somebody will read the outcome, so a failure is not reported however long that takes.
   void expect_read() noexcept { status_.set(task_status::has_reader); }
 
+  /// For a plain task that has not been accepted yet.
+  void set_own_slack(duration slack) noexcept {
+    status_.set(task_status::own_slack);
+    set_deadline({}, slack);
+  }
+
   // These take the lock.
 
   /// Undoes `expect_read`, whether or not the outcome was read.
@@ -163,7 +169,7 @@ public:
     const duration wait = time_until(start.first.due, start.now);
     if (wait != duration{})
       engine_->prepare_timer();
-    set_deadline(start.first.due, engine_->slack_for(wait));
+    set_deadline(start.first.due, basic_task::slack_for(wait));
     return true;
   }
 
@@ -184,7 +190,8 @@ public:
   // What a task with options adds to the calls of a handle.
 
   [[nodiscard]] virtual duration slack_for(duration wait) const noexcept {
-    return engine_->slack_for(wait);
+    return status_.test(task_status::own_slack) ? latest_deadline() - deadline()
+                                                : engine_->slack_for(wait);
   }
   /// Returns the deadline for a run that is due at `due`.
   virtual time_point on_rescheduled(time_point due) noexcept { return due; }

@@ -61,9 +61,9 @@ public:
     executor = nullptr;
   }
 
-  static bool sets_nothing(const task_options& options) noexcept {
+  static bool sets_at_most_slack(const task_options& options) noexcept {
     return options.name.empty() && !options.executor && !options.owner && !options.timeout &&
-           !options.jitter && !options.missed_runs && !options.on_failure && !options.slack;
+           !options.jitter && !options.missed_runs && !options.on_failure;
   }
 
   [[nodiscard]] engine& get_engine() const noexcept { return *engine_; }

@@ -6,6 +6,7 @@
 #include <takt/detail/task/task_impl.hpp>
 
 #include <new>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -58,12 +59,18 @@ inline task_ptr admit(basic_task* created, const task_start& start) {
   return task;
 }
 
-/// A one-shot function with no options, scope or `run_context`: as small and fast as a task can be.
+/// A one-shot function with no scope, no `run_context` and no option but `slack`: as small and fast
+/// as a task can be.
 template <class R, class F>
-task_ptr start_plain_task(engine& eng, const task_start& start, F&& body) {
+task_ptr start_plain_task(engine& eng, const task_start& start, F&& body,
+                          std::optional<time_span> slack = {}) {
   check_body(body);
+  const duration own_slack = slack ? not_negative(*slack, "slack") : duration{};
   using type = task_impl<basic_task, once, R, std::decay_t<F>>;
-  return admit(type::create(eng, eng, std::forward<F>(body), {}), start);
+  basic_task* const created = type::create(eng, eng, std::forward<F>(body), {});
+  if (slack && !eng.clock().is_simulated())
+    created->set_own_slack(own_slack);
+  return admit(created, start);
 }
 
 /// Null unless a task needs a strand.
@@ -78,7 +85,7 @@ constexpr strand_maker strand_maker_for() noexcept {
 /// The scope's own options, if they will do. `scope` and `options` may be null.
 inline options_ptr options_for(engine& eng, scope_state* scope, task_options* options,
                                bool needs_strand) {
-  if (scope && (!options || resolved_options::sets_nothing(*options)) &&
+  if (scope && (!options || (resolved_options::sets_at_most_slack(*options) && !options->slack)) &&
       (!needs_strand || scope->is_on_strand))
     return scope;
   return new resolved_options(eng, options ? std::move(*options) : task_options{}, scope);

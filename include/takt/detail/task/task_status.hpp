@@ -18,7 +18,8 @@ public:
     failure_seen = 4, ///< It has been read or reported.
     has_reader = 8,   ///< Somebody has undertaken to read the outcome.
     trivial = 16,     ///< Destroying the task runs no user code, unless it has failed.
-    in_slab = 32      ///< Its memory is from the `slab_pool`.
+    in_slab = 32,     ///< Its memory is from the `slab_pool`.
+    own_slack = 64    ///< A plain task with the option `slack`, which its node remembers.
   };
 
   explicit task_status(std::uint32_t flags) noexcept : word_(2 * reference | flags) {}
@@ -55,7 +56,7 @@ public:
 private:
   static constexpr auto unfinished = static_cast<std::uint32_t>(task_state::running);
   static constexpr std::uint32_t outcomes = 3;
-  static constexpr std::uint32_t reference = 64;
+  static constexpr std::uint32_t reference = 128;
 
   std::atomic<std::uint32_t> word_; // The first two references are a handle's and the engine's.
 };
