@@ -9,12 +9,10 @@
 // until its old deadline comes. Each side writes its own word and then reads the other's, all
 // sequentially consistent, so one of them always sees the other:
 //
-//  - `restart` writes `wanted` and reads the node's deadline. It takes the lock if that is too
-//  late.
-//    The wheel writes the deadline, and reads `wanted` again.
-//  - `stop` writes `wanted` and reads `any_armed_`. It takes the lock if that points to it. The
-//  wheel
-//    writes `any_armed_`, and reads `wanted`.
+//  - `restart` writes `wanted` and reads the node's deadline. It takes the lock if that is
+//    too late. The wheel writes the deadline, and reads `wanted` again.
+//  - `stop` writes `wanted` and reads `any_armed_`. It takes the lock if that points to it.
+//    The wheel writes `any_armed_`, and reads `wanted`.
 
 #include <takt/detail/watchdog/epoch_clock.hpp>
 
