@@ -18,6 +18,8 @@ add_library(takt::takt ALIAS takt)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(takt INTERFACE cxx_std_20)
 target_link_libraries(takt INTERFACE Boost::headers Threads::Threads)
+# Asio needs Winsock, and only MSVC links it unasked.
+target_link_libraries(takt INTERFACE "$<$<PLATFORM_ID:Windows>:ws2_32;mswsock>")
 
 include(cmake/development.cmake)
 

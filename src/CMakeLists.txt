@@ -41,6 +41,14 @@ function(takt_add_component name)
   target_link_libraries(takt_${name} PUBLIC takt::${base} PRIVATE ${takt_${name}_target})
   takt_development_flags(takt_${name})
 
+  # No declaration is marked for export, so a shared library exports them all.
+  set_target_properties(takt_${name} PROPERTIES
+    CXX_VISIBILITY_PRESET default
+    WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  if(MINGW) # Its linker stops doing so by itself at the first dllexport in any header.
+    target_link_options(takt_${name} PRIVATE LINKER:--export-all-symbols)
+  endif()
+
   # A parent project compiles a component only if it links to it.
   if(NOT PROJECT_IS_TOP_LEVEL AND NOT TAKT_INSTALL)
     set_target_properties(takt_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
