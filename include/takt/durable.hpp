@@ -151,7 +151,7 @@ private:
             .max_backoff = detail::not_negative(options.retry.max, "backoff::max"),
             .jitter = detail::not_negative(options.jitter.value_or(time_span{}), "jitter"),
             .max_lateness =
-                detail::positive(options.max_lateness.value_or(duration::max()), "max_lateness"),
+                detail::positive(options.max_lateness.value_or((duration::max)()), "max_lateness"),
             .owner = options.owner};
   }
 

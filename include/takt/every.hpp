@@ -26,8 +26,8 @@ public:
   next_after(std::chrono::sys_seconds after) const noexcept {
     const std::chrono::seconds past = (after.time_since_epoch() % period_ + period_) % period_;
     const std::chrono::seconds wait = period_ - past;
-    return after <= std::chrono::sys_seconds::max() - wait ? std::optional{after + wait}
-                                                           : std::nullopt;
+    return after <= (std::chrono::sys_seconds::max)() - wait ? std::optional{after + wait}
+                                                             : std::nullopt;
   }
 
   [[nodiscard]] constexpr std::chrono::seconds period() const noexcept { return period_; }

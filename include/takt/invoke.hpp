@@ -12,7 +12,7 @@ namespace takt {
 /// timeout the rest are cancelled; those that are running are asked to stop, but not waited for.
 template <class Range>
   requires task_body<detail::element_of<Range>>
-auto invoke_all(scheduler& target, Range&& bodies, time_span timeout = duration::max()) {
+auto invoke_all(scheduler& target, Range&& bodies, time_span timeout = (duration::max)()) {
   const time_point end = detail::real_deadline(timeout);
   detail::batch<task<task_result_t<detail::element_of<Range>>>> batch;
   batch.template submit<Range>(target, bodies);
@@ -28,7 +28,7 @@ auto invoke_all(scheduler& target, Range&& bodies, time_span timeout = duration:
 /// the timeout, or `std::invalid_argument` for an empty range.
 template <class Range>
   requires task_body<detail::element_of<Range>>
-auto invoke_any(scheduler& target, Range&& bodies, time_span timeout = duration::max()) {
+auto invoke_any(scheduler& target, Range&& bodies, time_span timeout = (duration::max)()) {
   const time_point end = detail::real_deadline(timeout);
   detail::batch<task<task_result_t<detail::element_of<Range>>>> batch;
   batch.template submit<Range>(target, bodies);

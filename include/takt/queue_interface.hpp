@@ -45,7 +45,7 @@ public:
   using executor_type = boost::asio::any_io_executor;
 
   /// The capacity of a queue that was given none.
-  static constexpr size_type unbounded = std::numeric_limits<size_type>::max();
+  static constexpr size_type unbounded = (std::numeric_limits<size_type>::max)();
 
   queue_interface() : queue_interface(unbounded) {}
 
@@ -89,7 +89,7 @@ public:
   /// @throws closed_error if the queue is closed first, cancelled_error if asked to stop.
   template <std::convertible_to<value_type> U = value_type>
   void put(U&& value, Delay... delay, const std::stop_token& stop = {}) {
-    if (!offer_for(std::forward<U>(value), delay..., duration::max(), stop))
+    if (!offer_for(std::forward<U>(value), delay..., (duration::max)(), stop))
       throw closed_error{};
   }
 
@@ -136,7 +136,7 @@ public:
   /// Waits for a head, and takes it out.
   /// @throws closed_error once the queue is closed and empty, cancelled_error if asked to stop.
   value_type take(const std::stop_token& stop = {}) {
-    return detail::queue::take<value_type>(*state_, duration::max(), stop);
+    return detail::queue::take<value_type>(*state_, (duration::max)(), stop);
   }
 
   /// Like `take`, but returns nothing after `timeout`, or once the queue is closed and empty.
@@ -223,7 +223,7 @@ public:
 
   /// Always `unbounded` for an unbounded queue.
   [[nodiscard]] size_type remaining_capacity() const noexcept {
-    return capacity() == unbounded ? unbounded : capacity() - std::min(capacity(), size());
+    return capacity() == unbounded ? unbounded : capacity() - (std::min)(capacity(), size());
   }
 
   /// Null if the queue was given none, or its context has been destroyed.

@@ -92,7 +92,7 @@ public:
     } catch (...) {
       otherwise = {task_state::failed, std::current_exception(), detail::reporting::at_once};
     }
-    task<> handle = start<void>(at(first ? *first->wall_time : wall_time_point::max()),
+    task<> handle = start<void>(at(first ? *first->wall_time : (wall_time_point::max)()),
                                 std::forward<F>(body), &options, std::move(rule));
     if (!first)
       detail::end_at_once(detail::access::impl(handle), otherwise);

@@ -31,8 +31,8 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 struct task_info {
   std::string name{};
   task_state state = task_state::waiting;
-  time_point next_run = time_point::max(); ///< `max()` while it runs and once it has ended.
-  std::uint64_t runs = 0;                  ///< Runs begun.
+  time_point next_run = (time_point::max)(); ///< `max()` while it runs and once it has ended.
+  std::uint64_t runs = 0;                    ///< Runs begun.
   bool periodic = false;
 };
 

@@ -25,7 +25,7 @@ public:
     return {max, detail::not_negative(keep_alive, "keep_alive")};
   }
 
-  [[nodiscard]] std::size_t max() const noexcept { return max_; }
+  [[nodiscard]] std::size_t(max)() const noexcept { return max_; }
   /// Empty for a fixed pool.
   [[nodiscard]] std::optional<duration> keep_alive() const noexcept { return keep_alive_; }
 

@@ -36,7 +36,7 @@ public:
   friend constexpr bool operator==(time_span, time_span) = default;
 
 private:
-  static constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::int64_t most = (std::numeric_limits<std::int64_t>::max)();
   // A NaN is carried to the place that knows the argument's name.
   static constexpr std::int64_t not_a_number = -most - 1;
 

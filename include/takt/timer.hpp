@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/ops/sleep_op.hpp>
+#include <takt/detail/support/block_until.hpp>
 #include <takt/scheduler.hpp>
 
 #include <boost/asio/wait_traits.hpp>
@@ -11,7 +12,6 @@
 #include <limits>
 #include <memory>
 #include <stdexcept>
-#include <thread>
 #include <type_traits>
 #include <utility>
 
@@ -129,7 +129,7 @@ public:
   /// that the scheduler has already found expired is not counted, and still succeeds.
   std::size_t cancel() noexcept {
     return std::exchange(waits_.may_have_any, false)
-               ? abort(std::numeric_limits<std::size_t>::max())
+               ? abort((std::numeric_limits<std::size_t>::max)())
                : 0;
   }
 
@@ -141,7 +141,7 @@ public:
     if (engine_->clock().is_simulated())
       engine_->clock().simulated->time->move_to(waits_.expiry);
     else
-      std::this_thread::sleep_until(waits_.expiry);
+      detail::sleep_until(waits_.expiry);
   }
 
   void wait(boost::system::error_code& error) {

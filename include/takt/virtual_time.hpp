@@ -42,7 +42,7 @@ public:
       const time_point next = earliest_deadline();
       if (now() > end || (now() == end && next > end))
         return;
-      time_->move_to(std::min(next, end));
+      time_->move_to((std::min)(next, end));
     }
   }
 
@@ -68,7 +68,7 @@ private:
 
   // The clock stops short of `never`, which must not come.
   [[nodiscard]] time_point later_by(duration span) const noexcept {
-    return std::min(detail::saturating_add(now(), span), detail::never - duration{1});
+    return (std::min)(detail::saturating_add(now(), span), detail::never - duration{1});
   }
 
   void wake_schedulers() {

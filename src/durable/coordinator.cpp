@@ -6,15 +6,27 @@
 #include <random>
 #include <stdexcept>
 
+#ifdef _WIN32
+#include <cstdlib>
+#include <process.h>
+#else
 #include <unistd.h>
+#endif
 
 namespace takt::detail::durable {
 namespace {
 
 std::string default_replica_name() {
   std::array<char, 128> host{};
+#ifdef _WIN32 // There, `gethostname` needs Winsock to have been started.
+  std::size_t size = 0;
+  ::getenv_s(&size, host.data(), host.size(), "COMPUTERNAME");
+  const int process = ::_getpid();
+#else
   ::gethostname(host.data(), host.size() - 1);
-  return to_storable(host.data(), host.size()) + ':' + std::to_string(::getpid());
+  const auto process = ::getpid();
+#endif
+  return to_storable(host.data(), host.size()) + ':' + std::to_string(process);
 }
 
 std::uint64_t random_seed() {

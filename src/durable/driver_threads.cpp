@@ -2,15 +2,15 @@
 
 #include "replica_driver.hpp"
 
+#include <takt/detail/support/block_until.hpp>
+
 namespace takt::detail::durable {
 namespace {
 
 void sleep_until(std::condition_variable& event, std::unique_lock<std::mutex>& lock,
                  time_point time) {
-  if (time == never)
-    event.wait(lock);
-  else if (time > std::chrono::steady_clock::now())
-    event.wait_until(lock, time);
+  if (time > std::chrono::steady_clock::now())
+    event.wait_until(lock, within_a_day(time));
 }
 
 } // namespace

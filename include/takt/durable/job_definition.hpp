@@ -29,7 +29,7 @@ struct job_definition {
   duration first_backoff{};
   duration max_backoff{};
   duration jitter{};
-  duration max_lateness = duration::max();
+  duration max_lateness = (duration::max)();
   std::optional<std::weak_ptr<const void>> owner{};
   std::weak_ptr<job_runner> runner{};
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/exec/emit.hpp>
 #include <takt/durable/coordinator.hpp>
 #include <takt/scope.hpp>
 #include <takt/timer.hpp>
@@ -93,7 +94,7 @@ private:
 
   struct idle_trigger {
     [[nodiscard]] static std::chrono::sys_seconds next_after(std::chrono::sys_seconds /*time*/) {
-      return std::chrono::sys_seconds::max();
+      return (std::chrono::sys_seconds::max)();
     }
   };
 
@@ -129,7 +130,7 @@ private:
     if (!is_virtual_)
       return;
     if (const auto replaced = std::exchange(timer_, nullptr))
-      replaced->emit(asio::cancellation_type::terminal);
+      emit_on(*replaced);
     if (wait && has_parent) {
       timer_ = std::make_shared<asio::cancellation_signal>();
       next_call_.expires_after(*wait); // A hook may have destroyed the scheduler by now.

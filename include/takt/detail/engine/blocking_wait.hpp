@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/engine/engine.hpp>
+#include <takt/detail/support/block_until.hpp>
 
 #include <boost/system/errc.hpp>
 #include <boost/system/system_error.hpp>

@@ -28,7 +28,7 @@ struct clock_source {
   /// Simulated time looks only at the engines that have told it of a new deadline.
   void deadline_added() const noexcept {
     if (simulated) [[unlikely]]
-      simulated->set_earliest(time_point::min());
+      simulated->set_earliest((time_point::min)());
   }
 
   std::unique_ptr<simulated_time::member> simulated;

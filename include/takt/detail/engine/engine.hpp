@@ -295,7 +295,7 @@ private:
                      not_negative(options.max_slack, "max_slack")),
         shutdown_listener(this),
         random(this->clock().is_simulated() ? 0 : entropy()),
-        max_pending_(options.max_pending.value_or(std::numeric_limits<std::size_t>::max())),
+        max_pending_(options.max_pending.value_or((std::numeric_limits<std::size_t>::max)())),
         keep_delayed_(options.run_delayed_after_shutdown),
         keep_periodic_(options.run_periodic_after_shutdown),
         observes_runs_(options.before_run || options.after_run),

@@ -58,7 +58,7 @@ public:
 
   /// The first engine whose time is before `before`, and that sorts after `key`. Null if none.
   std::pair<key_type, std::shared_ptr<engine>> find(time_point before,
-                                                    key_type key = {time_point::min(), 0}) {
+                                                    key_type key = {(time_point::min)(), 0}) {
     const std::lock_guard lock{mutex_};
     for (auto next = engines_.upper_bound(key);
          next != engines_.end() && next->first.first < before; ++next)
@@ -70,7 +70,7 @@ public:
   /// Moves both clocks forward, until the steady one shows `time`. It stops short of `never`.
   void move_to(time_point time) noexcept {
     const std::lock_guard lock{mutex_};
-    const duration step = time_until(std::min(time, never - duration{1}), now.load());
+    const duration step = time_until((std::min)(time, never - duration{1}), now.load());
     wall_now = saturating_add(wall_now.load(), step);
     now = now.load() + step;
   }

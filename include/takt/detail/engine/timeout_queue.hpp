@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/engine/timer_entry.hpp>
+#include <takt/detail/support/block_until.hpp>
 #include <takt/detail/wheel/timer_wheel.hpp>
 
 #include <chrono>
@@ -19,7 +20,7 @@ public:
 
   /// Makes `serve_once` return.
   void interrupt() noexcept {
-    wake_ = time_point::min();
+    wake_ = (time_point::min)();
     changed_.notify_one();
   }
 
@@ -31,14 +32,14 @@ public:
     if (wheel.advance(pass.now))
       return;
     wake_ = wheel.next_expiry().wake;
-    block_until(changed_, lock, wake_, [this] { return wake_ == time_point::min(); });
-    wake_ = time_point::min();
+    block_until(changed_, lock, wake_, [this] { return wake_ == (time_point::min)(); });
+    wake_ = (time_point::min)();
   }
 
   timer_wheel wheel;
 
 private:
-  time_point wake_ = time_point::min(); // The minimum, unless the thread is asleep.
+  time_point wake_ = (time_point::min)(); // The minimum, unless the thread is asleep.
   std::condition_variable_any changed_;
 };
 

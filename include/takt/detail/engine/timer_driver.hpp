@@ -39,7 +39,7 @@ public:
   [[nodiscard]] const clock_source& clock() const noexcept { return clock_; }
   [[nodiscard]] thread_state& this_thread() const noexcept { return this_thread_(); }
   [[nodiscard]] duration slack_for(duration wait) const noexcept {
-    return std::min(wait / 100, max_slack_);
+    return (std::min)(wait / 100, max_slack_);
   }
 
   struct pass_info {

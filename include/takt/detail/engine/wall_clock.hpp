@@ -17,7 +17,7 @@ struct wall_follower : list_hook<wall_follower> {
 
   /// What the wall clock must show before the next regular run.
   [[nodiscard]] wall_time_point jittered_time() const noexcept {
-    return time ? saturating_add(*time, jitter) : wall_time_point::min();
+    return time ? saturating_add(*time, jitter) : (wall_time_point::min)();
   }
 
   wall_clock& clock;
@@ -58,7 +58,7 @@ public:
   /// passed. If `awaited` has come by the offset but not by the wall clock, even a small step
   /// counts.
   time_point refresh(time_point earlier,
-                     wall_time_point awaited = wall_time_point::max()) noexcept {
+                     wall_time_point awaited = (wall_time_point::max)()) noexcept {
     const wall_time_point wall_now = engine_.clock().wall_now();
     const time_point now = engine_.clock().now();
     const duration least = offset_at(wall_now, now);

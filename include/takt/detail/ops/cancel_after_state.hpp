@@ -2,6 +2,7 @@
 
 // The state of one use of `scheduler::cancel_after`.
 
+#include <takt/detail/exec/emit.hpp>
 #include <takt/detail/exec/slot_connection.hpp>
 #include <takt/detail/ops/timed_wait.hpp>
 
@@ -69,7 +70,7 @@ public:
       const unlock_guard unlocked{lock};
       // A step is never cancelled twice: its I/O object may have gone since the first time.
       if (!timeout->has_emitted_.exchange(true))
-        timeout->signal_.emit(asio::cancellation_type::terminal);
+        emit_on(timeout->signal_);
     }
 
     engine_ptr eng;
@@ -96,7 +97,7 @@ public:
     const pointer pinned{this}; // The operation may complete inside `emit`.
     if (!!(type & asio::cancellation_type::terminal))
       has_emitted_ = true;
-    signal_.emit(type);
+    emit_on(signal_, type);
   }
 
   /// The operation is over. Takes the lock. An upcall inside the engine's context keeps that

@@ -69,14 +69,14 @@ public:
 
   void start_all() {
     if (!config_.keep_alive())
-      while (alive_ < config_.max() && add_thread()) {
+      while (alive_ < (config_.max)() && add_thread()) {
       }
     if (alive_ == 0)
       add_thread();
   }
 
   void ensure_thread() override {
-    if (alive_ == 0 || (!config_.keep_alive() && alive_ < config_.max()))
+    if (alive_ == 0 || (!config_.keep_alive() && alive_ < (config_.max)()))
       add_thread();
     else
       ensure_idle_thread();
@@ -89,7 +89,7 @@ public:
   }
 
   void ensure_idle_thread() noexcept override {
-    if (busy_ == alive_ && alive_ != 0 && alive_ < config_.max() && needs_idle_thread())
+    if (busy_ == alive_ && alive_ != 0 && alive_ < (config_.max)() && needs_idle_thread())
       add_thread();
   }
 
@@ -129,9 +129,9 @@ public:
   }
 
   [[nodiscard]] std::size_t size() const noexcept override { return alive_; }
-  [[nodiscard]] std::size_t max_size() const noexcept override { return config_.max(); }
+  [[nodiscard]] std::size_t max_size() const noexcept override { return (config_.max)(); }
   [[nodiscard]] bool is_only_this_thread() const noexcept override {
-    return config_.max() == 1 && is_own_thread();
+    return (config_.max)() == 1 && is_own_thread();
   }
 
 private:
@@ -144,7 +144,7 @@ private:
 
   thread_pool(threads plan, scheduler_options options)
       : config_(plan),
-        io_(plan.max() == 1 ? hint_for_one : hint_for_many),
+        io_((plan.max)() == 1 ? hint_for_one : hint_for_many),
         engine_(engine::create(io_.get_executor(), {}, std::move(options))) {
     io_.owner = engine_.get();
     engine_->set_pool(this);
@@ -176,7 +176,7 @@ private:
       std::size_t index = is_closing_ ? threads_.size() : 0;
       while (index < threads_.size() && threads_[index].joinable())
         ++index;
-      threads_.resize(std::max(threads_.size(), index + 1));
+      threads_.resize((std::max)(threads_.size(), index + 1));
       last_needed_.resize(threads_.size());
       threads_[index] =
           std::thread{[self = shared_from_this(), index, hooks = engine_->hooks()]() mutable {

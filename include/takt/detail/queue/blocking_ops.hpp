@@ -98,7 +98,7 @@ void begin_takes(queue_state<Store>& queue, std::vector<typename Store::item_typ
   while (items.size() < most && queue.store.ready()) {
     if (items.size() == items.capacity())
       items.reserve(items.size() +
-                    std::min(queue.store.size(), std::max(items.size(), first_batch)));
+                    (std::min)(queue.store.size(), (std::max)(items.size(), first_batch)));
     items.push_back(queue.store.begin_take());
   }
 }

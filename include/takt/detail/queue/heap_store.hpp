@@ -92,7 +92,7 @@ private:
   }
 
   std::vector<item_type> heap_;
-  time_point cached_now_ = time_point::min(); // Saves a clock read for each overdue element.
+  time_point cached_now_ = (time_point::min)(); // Saves a clock read for each overdue element.
 };
 
 } // namespace takt::detail::queue

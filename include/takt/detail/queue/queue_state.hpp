@@ -107,14 +107,14 @@ public:
     if (timeout == duration::zero())
       return false;
     const time_point deadline =
-        timeout == duration::max() ? never : saturating_add(clock::now(), timeout);
+        timeout == (duration::max)() ? never : saturating_add(clock::now(), timeout);
     thread_waiter self;
     const scope_exit pass_on_notification{[this] { needs_notify_ = true; }};
     waiters.push_back(self);
     do {
       // Only the first thread waits for the head's due time, so that one element wakes one thread.
       const bool watches_head = &waiters == &consumers && &waiters.threads.front() == &self;
-      self.prepare(watches_head ? std::min(deadline, store.next_due()) : deadline);
+      self.prepare(watches_head ? (std::min)(deadline, store.next_due()) : deadline);
       needs_notify_ = true;
       {
         const unlock_guard unlocked{lock};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/support/adaptive_mutex.hpp>
+#include <takt/detail/support/block_until.hpp>
 #include <takt/detail/support/intrusive_list.hpp>
 
 #include <atomic>

@@ -84,7 +84,7 @@ private:
   }
 
   BOOST_NOINLINE void shrink() noexcept try {
-    this->reallocate(std::max(kept_capacity, std::bit_ceil(2 * total_size())));
+    this->reallocate((std::max)(kept_capacity, std::bit_ceil(2 * total_size())));
   } catch (const std::bad_alloc&) {
     // Intended: the larger storage still works.
   }

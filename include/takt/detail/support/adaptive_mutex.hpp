@@ -1,7 +1,7 @@
 #pragma once
 
 #include <takt/detail/support/spin.hpp>
-#include <takt/detail/support/time_math.hpp>
+#include <takt/time_span.hpp>
 
 #include <boost/assert.hpp>
 #include <boost/config.hpp>
@@ -67,7 +67,7 @@ private:
     if (won)
       return;
     std::unique_lock lock{sleepers_};
-    for (duration limit = shortest_sleep;; limit = std::min(2 * limit, longest_sleep)) {
+    for (duration limit = shortest_sleep;; limit = (std::min)(2 * limit, longest_sleep)) {
       has_sleepers_ = true; // Also on success, as others may still be asleep.
       if (try_lock())
         return;
@@ -119,13 +119,5 @@ public:
 private:
   Lock& lock_;
 };
-
-/// `signal.wait_until`, for a `deadline` that may be `never`.
-bool block_until(auto& signal, auto& lock, time_point deadline, auto ready) {
-  if (deadline != never)
-    return signal.wait_until(lock, deadline, ready);
-  signal.wait(lock, ready);
-  return true;
-}
 
 } // namespace takt::detail

@@ -12,16 +12,16 @@
 namespace takt::detail {
 
 /// A deadline that is never reached.
-inline constexpr time_point never = time_point::max();
+inline constexpr time_point never = (time_point::max)();
 
 template <class Clock>
 constexpr std::chrono::time_point<Clock, duration>
 saturating_add(std::chrono::time_point<Clock, duration> time, duration offset) noexcept {
   using result = std::chrono::time_point<Clock, duration>;
-  if (offset > duration::zero() && time > result::max() - offset)
-    return result::max();
-  if (offset < duration::zero() && time < result::min() - offset)
-    return result::min();
+  if (offset > duration::zero() && time > (result::max)() - offset)
+    return (result::max)();
+  if (offset < duration::zero() && time < (result::min)() - offset)
+    return (result::min)();
   return time + offset;
 }
 
@@ -31,7 +31,7 @@ constexpr duration time_until(std::chrono::time_point<Clock, duration> time,
                               std::chrono::time_point<Clock, duration> now) noexcept {
   if (time <= now)
     return duration::zero();
-  return time > saturating_add(now, duration::max()) ? duration::max() : time - now;
+  return time > saturating_add(now, (duration::max)()) ? (duration::max)() : time - now;
 }
 
 /// `time` in takt's units, rounded up and saturated.
@@ -51,7 +51,7 @@ struct step_back {
 
 /// A negative value is zero. Like the next two, it throws for a NaN, and names `argument`.
 constexpr duration or_zero(time_span span, const char* argument) {
-  return std::max(span.get(argument), duration::zero());
+  return (std::max)(span.get(argument), duration::zero());
 }
 
 inline duration not_negative(time_span span, const char* argument) {

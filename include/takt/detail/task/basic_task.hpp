@@ -197,7 +197,7 @@ public:
   virtual time_point on_rescheduled(time_point due) noexcept { return due; }
   virtual void on_run_now() noexcept {}
   virtual bool resume(time_point now) noexcept {
-    return carry_out(apply<&task_fsm::on_resume>(false), std::max(deadline(), now), now);
+    return carry_out(apply<&task_fsm::on_resume>(false), (std::max)(deadline(), now), now);
   }
 
   /// Starts a run. The task is due, in no list, and on its executor. Moves `now` on.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/exec/emit.hpp>
 #include <takt/detail/support/access.hpp>
 #include <takt/run_context.hpp>
 
@@ -168,7 +169,7 @@ private:
     {
       const unlock_guard unlocked{lock};
       try {
-        signal_.emit(asio::cancellation_type::terminal);
+        emit_on(signal_);
       } catch (...) {
         task_.get_engine().report(info, std::current_exception());
       }

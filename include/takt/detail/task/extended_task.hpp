@@ -80,7 +80,7 @@ public:
 
   void start_run(time_point& now, engine_lock& lock) noexcept final {
     // A handler that read the clock before it got the lock may find a later deadline due.
-    now = std::max(now, deadline());
+    now = (std::max)(now, deadline());
     run_record record{deadline()};
     if (fsm_.wants_extra_run())
       record.kind = run_kind::extra;
@@ -216,7 +216,7 @@ private:
   // An overdue run is queued for `now`, and so goes behind the tasks that are due by then.
   [[nodiscard]] time_point next_deadline(time_point now) const noexcept {
     return fsm_.wants_extra_run() || timing_.needs_replan() ? now
-                                                            : std::max(timing_.jittered_due, now);
+                                                            : (std::max)(timing_.jittered_due, now);
   }
 
   void follow_wall_clock(time_point now) noexcept {
@@ -263,7 +263,7 @@ private:
   time_point fill_in(run_record& record) noexcept {
     const bool is_regular = record.kind == run_kind::regular;
     if (is_regular)
-      record.scheduled = fsm_.is_series() ? timing_.due : std::min(timing_.due, deadline());
+      record.scheduled = fsm_.is_series() ? timing_.due : (std::min)(timing_.due, deadline());
     if (record.kind != run_kind::replan)
       record.index = runs_++;
     if (timing_.wall && record.kind != run_kind::extra)

@@ -42,7 +42,7 @@ public:
 
   static estimate by_clock(time_point now, duration timeout) noexcept {
     const time_point deadline = saturating_add(now, timeout);
-    const std::uint64_t time = std::min(count_of(deadline) + scale_mask, count_of(never));
+    const std::uint64_t time = (std::min)(count_of(deadline) + scale_mask, count_of(never));
     return {time_bit | (time & ~scale_mask) | scale_of(timeout), deadline};
   }
 
@@ -147,12 +147,12 @@ private:
     const std::uint64_t scale = scale_of(timeout);
     const bool is_busy = now - std::exchange(rate.last_sample, now) < longest_epoch(scale) / 4;
     // One slow sample, as after a system call or a preemption, does not undo the rest.
-    rate.busy_samples =
-        is_busy ? std::min(rate.busy_samples + 1, 4 * busy_samples_needed) : rate.busy_samples / 2;
+    rate.busy_samples = is_busy ? (std::min)(rate.busy_samples + 1, 4 * busy_samples_needed)
+                                : rate.busy_samples / 2;
     if (!is_busy || rate.busy_samples < busy_samples_needed || now >= last_start)
       return;
     const bool forgets = rate.calls % (calls_per_sample * samples_per_scale) == 0;
-    rate.scale = forgets ? scale : std::min(rate.scale, scale);
+    rate.scale = forgets ? scale : (std::min)(rate.scale, scale);
     const std::uint64_t epoch = epoch_.load();
     if ((epoch & scale_mask) > rate.scale || now - start_of(epoch) >= longest_epoch(epoch) / 4)
       open(rate.scale);

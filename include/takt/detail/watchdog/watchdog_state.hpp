@@ -30,7 +30,7 @@ public:
                                            ? wheel().clock.after(timeout)
                                            : deadline_after(get_engine().clock().now(), timeout);
     // An old deadline will do if the wheel then still has time to look at `wanted`.
-    const time_point too_late = next.earliest + std::min(most_late / 2, never - next.earliest);
+    const time_point too_late = next.earliest + (std::min)(most_late / 2, never - next.earliest);
     if (load_deadline() >= too_late) [[unlikely]]
       return restart_with_lock(timeout);
     if (wanted.load() == next.packed) // As it is for a second restart in one epoch.

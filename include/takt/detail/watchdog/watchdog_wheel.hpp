@@ -92,7 +92,7 @@ public:
     }
     find_armed();
     if (is_work_)
-      wake_by(std::max(wheel_.next_expiry().wake, pass.now), pass.now);
+      wake_by((std::max)(wheel_.next_expiry().wake, pass.now), pass.now);
     const unlock_guard unlocked{pass.lock}; // So that other threads get the lock between batches.
     pass.now = engine_.clock().now();
   }
@@ -151,7 +151,7 @@ private:
     // An epoch may already have used most of the tolerance.
     const duration fine = item.tolerance(timeout) / (epoch_clock::is_time(wanted) ? 2 : 8);
     const duration coarse = std::min<duration>(timeout / 4, std::chrono::milliseconds{5});
-    const time_point early = last_point_by(std::min(time, at_latest), std::max(coarse, fine));
+    const time_point early = last_point_by((std::min)(time, at_latest), (std::max)(coarse, fine));
     if (early > now && (coarse > fine || at_latest < time))
       return early;
     return last_point_by(saturating_add(time, fine), fine);
@@ -169,7 +169,7 @@ private:
     const time_point time = unpack(wanted, pass.now);
     if (time > pass.now || !item.wanted.compare_exchange_strong(wanted, watchdog_node::expired))
       return link(item, pass.now, never, true);
-    item.store_deadline(std::max(time, item.deadline()));
+    item.store_deadline((std::max)(time, item.deadline()));
     if (depends_on(item))
       any_armed_ = nullptr;
     running_.push_back(item);

@@ -20,9 +20,9 @@ struct deadline_bounds {
   time_point limit = never;
 
   BOOST_FORCEINLINE void add(const timer_node& node) noexcept {
-    earliest = std::min(earliest, node.deadline());
-    latest = std::max(latest, node.deadline());
-    limit = std::min(limit, node.latest_deadline());
+    earliest = (std::min)(earliest, node.deadline());
+    latest = (std::max)(latest, node.deadline());
+    limit = (std::min)(limit, node.latest_deadline());
   }
 };
 

@@ -62,7 +62,7 @@ private:
     for (std::size_t rank = 1; rank < lists_.size(); ++rank) {
       const bool was_free = lists_[rank].empty();
       lists_[rank].merge(lists_[rank - 1], by_deadline);
-      used_ = std::max(used_, rank + 1);
+      used_ = (std::max)(used_, rank + 1);
       if (was_free)
         return;
     }

@@ -43,7 +43,7 @@ public:
     BOOST_ASSERT(!node.is_linked());
     if (node.deadline() < now || tick_of(now) > cursor_) [[unlikely]]
       advance_cursor(node.deadline(), now);
-    return std::min(node.latest_deadline(), link(node, may_allocate));
+    return (std::min)(node.latest_deadline(), link(node, may_allocate));
   }
 
   /// Moves a deadline later by only storing it: the node is relinked when its old slot cascades,
@@ -81,7 +81,7 @@ public:
     while (budget > 0) {
       const slot_id first = first_slot();
       if (first.start() > tick_of(now)) {
-        cursor_ = std::max(cursor_, tick_of(now));
+        cursor_ = (std::max)(cursor_, tick_of(now));
         break;
       }
       cursor_ = first.start();
@@ -109,28 +109,28 @@ public:
     duration backlog{};
     for (const node_list& list : due_.lists())
       if (!list.empty())
-        all = {std::min(all.earliest, list.front().deadline()),
-               std::max(all.latest, list.back().deadline()), due_limit_};
+        all = {(std::min)(all.earliest, list.front().deadline()),
+               (std::max)(all.latest, list.back().deadline()), due_limit_};
     for_each_slot(all.limit, [&](slot_id where, const deadline_bounds& bounds) {
-      all.earliest = std::min(all.earliest, bounds.earliest);
+      all.earliest = (std::min)(all.earliest, bounds.earliest);
       if (where.level <= 1) // Delaying these must leave time to list them before a later limit.
         backlog += static_cast<duration::rep>(slots_[where].inserted_count) * time_per_node;
-      all.limit = std::min(all.limit, std::max(bounds.limit - backlog, all.earliest));
-      early_cascade = std::min(early_cascade, early_cascade_time(where));
+      all.limit = (std::min)(all.limit, (std::max)(bounds.limit - backlog, all.earliest));
+      early_cascade = (std::min)(early_cascade, early_cascade_time(where));
     });
-    all.limit = std::max(all.limit, all.earliest);
+    all.limit = (std::max)(all.limit, all.earliest);
 
-    time_point last = std::max(all.earliest, std::min(all.latest, all.limit));
+    time_point last = (std::max)(all.earliest, (std::min)(all.latest, all.limit));
     bool straddles = false;
     for_each_slot(all.limit, [&](slot_id, const deadline_bounds& bounds) {
       if (bounds.earliest > all.limit)
         return;
       straddles |= bounds.latest > all.limit;
-      last = std::max(last, bounds.latest > all.limit ? bounds.earliest : bounds.latest);
+      last = (std::max)(last, bounds.latest > all.limit ? bounds.earliest : bounds.latest);
     });
     // Slots keep only bounds, so if one straddles the limit, a shared wake-up is put at the limit.
     return {all.earliest,
-            std::min(early_cascade, straddles && last > all.earliest ? all.limit : last)};
+            (std::min)(early_cascade, straddles && last > all.earliest ? all.limit : last)};
   }
 
   /// One of the earlier nodes, or null if there is none.
@@ -149,7 +149,7 @@ public:
   /// Frees the memory that a burst took. Nodes unlink themselves, so the caller must say roughly
   /// how many are left. Not to be called from `for_each`.
   void on_count_decreased(std::size_t nodes) noexcept {
-    peak_ = std::max(peak_, nodes);
+    peak_ = (std::max)(peak_, nodes);
     if (peak_ >= wheel_slot::split_threshold && nodes < peak_ / 4) [[unlikely]]
       shrink(nodes);
   }
@@ -197,7 +197,8 @@ private:
   }
 
   static tick tick_of(time_point time) noexcept {
-    return static_cast<tick>(std::max(time, time_point{}).time_since_epoch().count()) >> tick_bits;
+    return static_cast<tick>((std::max)(time, time_point{}).time_since_epoch().count()) >>
+           tick_bits;
   }
   static time_point time_of(tick value) noexcept {
     return time_point{duration{static_cast<duration::rep>(value << tick_bits)}};
@@ -243,9 +244,10 @@ private:
     const std::uint64_t inserted_count = slots_[where].inserted_count;
     if (where.level == 0 || inserted_count < early_cascade_min)
       return never;
-    return std::max(time_of(where.previous().start()),
-                    time_of(where.start()) -
-                        static_cast<duration::rep>(std::bit_floor(inserted_count)) * lead_per_node);
+    return (std::max)(time_of(where.previous().start()),
+                      time_of(where.start()) -
+                          static_cast<duration::rep>(std::bit_floor(inserted_count)) *
+                              lead_per_node);
   }
 
   // Keeps the cursor near the present, so that a new node goes on the lowest level that it can.
@@ -253,7 +255,8 @@ private:
     if (first_slot_bound_ == no_tick && due_.empty() && deadline < now)
       cursor_ = 0; // More past deadlines may follow, and the wheel sorts faster than `due_`.
     else
-      cursor_ = std::max(cursor_, std::min(tick_of(std::min(now, deadline)), first_slot_bound_));
+      cursor_ =
+          (std::max)(cursor_, (std::min)(tick_of((std::min)(now, deadline)), first_slot_bound_));
   }
 
   // Returns the slot's `early_cascade_time` if this node may have changed it.
@@ -282,7 +285,7 @@ private:
                  where.index - cursor_on(where.level).index < slot_table::slots_per_level);
     if (wheel_slot* const slot = slots_.in_use(where)) [[likely]]
       return *slot;
-    first_slot_bound_ = std::min(first_slot_bound_, where.start());
+    first_slot_bound_ = (std::min)(first_slot_bound_, where.start());
     return slots_.create_slot(where);
   }
 
@@ -332,7 +335,7 @@ private:
 
   // Moves slots of level 0 to `due_`: up to `last`, or to where a higher slot may start.
   void collect_expired(slot_id first, tick last, int& budget) noexcept {
-    const tick end = std::min(last + 1, slot_id{1, cursor_on(1).index + 1}.start());
+    const tick end = (std::min)(last + 1, slot_id{1, cursor_on(1).index + 1}.start());
     for (slot_id next = first; next && budget > 0; next = slots_.find(next.next(), end)) {
       wheel_slot& slot = slots_[next];
       if (!slot.sorted || (slot.inserted_count >= prefetch_min && next.index >= prefetched_until_))
@@ -346,7 +349,7 @@ private:
   }
 
   void add_due_limit(time_point limit) noexcept {
-    due_limit_ = due_.empty() ? limit : std::min(due_limit_, limit);
+    due_limit_ = due_.empty() ? limit : (std::min)(due_limit_, limit);
   }
 
   tick cursor_ = 0;

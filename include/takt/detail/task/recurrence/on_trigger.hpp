@@ -56,10 +56,10 @@ public:
   bool on_step_back(const step_back& step) noexcept override {
     const seconds since = to_seconds(step.since);
     if (step.is_correction)
-      done_until_ = std::min(done_until_, since);
-    const seconds from = std::max(since, done_until_);
+      done_until_ = (std::min)(done_until_, since);
+    const seconds from = (std::max)(since, done_until_);
     if (from < asked_after_)
-      replan_after_ = std::min(replan_after_.value_or(from), from);
+      replan_after_ = (std::min)(replan_after_.value_or(from), from);
     return from < asked_after_;
   }
 
@@ -77,7 +77,7 @@ private:
   // An occurrence that has not run gives way only to an earlier one.
   std::optional<next_run> adopt_answer() noexcept {
     if (const auto answer = std::exchange(answer_, std::nullopt))
-      pending_ = std::min(*answer, pending_.value_or(*answer));
+      pending_ = (std::min)(*answer, pending_.value_or(*answer));
     return pending_ ? std::optional{next_run{.wall_time = to_time_point(*pending_)}} : std::nullopt;
   }
 
@@ -85,19 +85,19 @@ private:
   // passed only because of its jitter get runs of their own.
   [[nodiscard]] seconds last_covered(wall_time_point now, duration jitter) const noexcept {
     if (replan_after_) // It was rescheduled, so `pending_` still goes by the old clock.
-      return std::max(done_until_, to_seconds(now));
+      return (std::max)(done_until_, to_seconds(now));
     const seconds own = pending_.value_or(done_until_);
     const seconds past_jitter = to_seconds(saturating_add(now, -jitter));
     return past_jitter > own + std::chrono::seconds{1} ? to_seconds(now)
-                                                       : std::max(own, past_jitter);
+                                                       : (std::max)(own, past_jitter);
   }
 
   Trigger source_;
-  seconds asked_after_;                 // The argument of the trigger's latest call.
-  seconds done_until_ = seconds::min(); // Occurrences up to this one have run.
-  std::optional<seconds> answer_;       // From `prepare_next`, for `next`.
-  std::optional<seconds> pending_;      // The occurrence of the next regular run.
-  std::optional<seconds> replan_after_; // Set when a step back may have uncovered earlier ones.
+  seconds asked_after_;                   // The argument of the trigger's latest call.
+  seconds done_until_ = (seconds::min)(); // Occurrences up to this one have run.
+  std::optional<seconds> answer_;         // From `prepare_next`, for `next`.
+  std::optional<seconds> pending_;        // The occurrence of the next regular run.
+  std::optional<seconds> replan_after_;   // Set when a step back may have uncovered earlier ones.
   bool is_rescheduled_ = false;
 };
 

@@ -15,7 +15,7 @@ public:
 
   explicit with_backoff(const backoff& policy)
       : max_(not_negative(policy.max, "backoff::max")),
-        ceiling_(std::min(not_negative(policy.first, "backoff::first"), max_)),
+        ceiling_((std::min)(not_negative(policy.first, "backoff::first"), max_)),
         attempts_(policy.attempts) {
     if (attempts_ == 0)
       throw std::invalid_argument("takt: backoff::attempts must be at least 1");
@@ -26,7 +26,7 @@ public:
   std::optional<next_run> next(const run_record& run,
                                const recurrence_context& task) noexcept override {
     const duration wait = ceiling_ - task.random.up_to(ceiling_ / 2);
-    ceiling_ += std::min(ceiling_, max_ - ceiling_);
+    ceiling_ += (std::min)(ceiling_, max_ - ceiling_);
     return next_run{saturating_add(run.ended, wait)};
   }
 
