@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(takt VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A C++20 task scheduler on Boost.Asio")
+include(cmake/version.cmake)
+project(takt VERSION ${takt_version} LANGUAGES CXX
+  DESCRIPTION "A C++20 task scheduler on Boost.Asio")
 
 option(TAKT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAKT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

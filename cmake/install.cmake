@@ -20,8 +20,8 @@ foreach(name IN LISTS takt_components)
   endif()
 endforeach()
 
-# Before 1.0, a minor release may break the API.
-write_basic_package_version_file(takt-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A project that asks for 0.1 must go on finding a later 0.x. It can name a range to rule that out.
+write_basic_package_version_file(takt-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/boost.cmake cmake/components.cmake cmake/Findcctz.cmake cmake/takt-config.cmake
   ${PROJECT_BINARY_DIR}/takt-config-version.cmake DESTINATION ${package_directory})
 
