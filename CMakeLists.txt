@@ -12,14 +12,15 @@ include(cmake/boost.cmake)
 if(takt_boost_problem)
   message(FATAL_ERROR "${takt_boost_problem}")
 endif()
-message(STATUS "takt: using Boost ${Boost_VERSION}")
+message(STATUS "takt: using ${takt_boost_description}")
 find_package(Threads REQUIRED)
 
 add_library(takt INTERFACE)
 add_library(takt::takt ALIAS takt)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(takt INTERFACE cxx_std_20)
-target_link_libraries(takt INTERFACE Boost::headers Threads::Threads)
+# The installed package chooses again, since a project may have Boost under other targets.
+target_link_libraries(takt INTERFACE "$<BUILD_INTERFACE:${takt_boost_targets}>" Threads::Threads)
 # Asio needs Winsock, and only MSVC links it unasked.
 target_link_libraries(takt INTERFACE "$<$<PLATFORM_ID:Windows>:ws2_32;mswsock>")
 

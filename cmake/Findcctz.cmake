@@ -10,7 +10,8 @@ endif()
 
 find_path(cctz_INCLUDE_DIR cctz/time_zone.h)
 find_library(cctz_LIBRARY cctz)
-mark_as_advanced(cctz_INCLUDE_DIR cctz_LIBRARY)
+find_library(cctz_LIBRARY_DEBUG cctzd) # vcpkg's name for its debug build.
+mark_as_advanced(cctz_INCLUDE_DIR cctz_LIBRARY cctz_LIBRARY_DEBUG)
 find_package_handle_standard_args(cctz REQUIRED_VARS cctz_LIBRARY cctz_INCLUDE_DIR)
 
 if(cctz_FOUND)
@@ -18,4 +19,7 @@ if(cctz_FOUND)
   set_target_properties(cctz::cctz PROPERTIES
     IMPORTED_LOCATION "${cctz_LIBRARY}"
     INTERFACE_INCLUDE_DIRECTORIES "${cctz_INCLUDE_DIR}")
+  if(cctz_LIBRARY_DEBUG)
+    set_target_properties(cctz::cctz PROPERTIES IMPORTED_LOCATION_DEBUG "${cctz_LIBRARY_DEBUG}")
+  endif()
 endif()

@@ -22,8 +22,9 @@ endforeach()
 
 # A project that asks for 0.1 must go on finding a later 0.x. It can name a range to rule that out.
 write_basic_package_version_file(takt-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/boost.cmake cmake/components.cmake cmake/Findcctz.cmake cmake/takt-config.cmake
-  ${PROJECT_BINARY_DIR}/takt-config-version.cmake DESTINATION ${package_directory})
+install(FILES cmake/boost.cmake cmake/boost_queries.cmake cmake/components.cmake
+  cmake/Findcctz.cmake cmake/takt-config.cmake ${PROJECT_BINARY_DIR}/takt-config-version.cmake
+  DESTINATION ${package_directory})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ DEB)

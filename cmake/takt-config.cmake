@@ -12,7 +12,10 @@ if(takt_boost_problem)
   return()
 endif()
 
-include("${CMAKE_CURRENT_LIST_DIR}/takt-targets.cmake")
+if(NOT TARGET takt::takt)
+  include("${CMAKE_CURRENT_LIST_DIR}/takt-targets.cmake")
+  set_property(TARGET takt::takt APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${takt_boost_targets})
+endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/components.cmake")
 foreach(takt_component IN LISTS takt_components)

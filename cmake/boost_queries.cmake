@@ -1,0 +1,87 @@
+# What boost.cmake needs to know about the Boosts at hand. Nothing here changes the project.
+
+# Sets `root` to the prefixes that the user named, and `root_name` to how.
+function(takt_boost_read_root)
+  set(root "" PARENT_SCOPE)
+  foreach(name IN ITEMS Boost_ROOT BOOST_ROOT)
+    if(${name})
+      set(root "${${name}}" PARENT_SCOPE)
+      set(root_name ${name} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  foreach(name IN ITEMS Boost_ROOT BOOST_ROOT)
+    cmake_path(CONVERT "$ENV{${name}}" TO_CMAKE_PATH_LIST prefixes)
+    if(prefixes)
+      set(root "${prefixes}" PARENT_SCOPE)
+      set(root_name "${name} in the environment" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+# Sets `result` to the first folder with a boost/version.hpp in the given prefixes, or to nothing.
+function(takt_boost_find_headers result)
+  set(${result} "" PARENT_SCOPE)
+  foreach(prefix IN LISTS ARGN)
+    get_filename_component(prefix "${prefix}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+    file(GLOB versioned "${prefix}/include/boost-*") # As Boost installs itself on Windows.
+    list(SORT versioned COMPARE NATURAL ORDER DESCENDING)
+    foreach(folder IN ITEMS "${prefix}/include" "${prefix}" ${versioned})
+      if(EXISTS "${folder}/boost/version.hpp")
+        set(${result} "${folder}" PARENT_SCOPE)
+        return()
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+# Sets `result` to the folder in which the target has boost/version.hpp, or to nothing.
+function(takt_boost_headers_of target result)
+  get_property(folders TARGET ${target} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+  string(REGEX REPLACE "\\$<BUILD_INTERFACE:|\\$<\\$<CONFIG:[^>]*>:|>" "" folders "${folders}")
+  takt_boost_find_headers(folder ${folders})
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to whether the headers in `folder` are what one of the prefixes stands for. A prefix
+# may hold them, or only the CMake package that points to them.
+function(takt_boost_is_in_prefixes folder prefixes result)
+  set(${result} FALSE PARENT_SCOPE)
+  foreach(prefix IN LISTS prefixes)
+    get_filename_component(prefix "${prefix}" REALPATH BASE_DIR "${CMAKE_SOURCE_DIR}")
+    foreach(path IN LISTS folder Boost_DIR)
+      get_filename_component(path "${path}" REALPATH)
+      cmake_path(IS_PREFIX prefix "${path}" inside)
+      if(inside)
+        set(${result} TRUE PARENT_SCOPE)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+# Sets `result` to the version of the headers in `folder`, or to nothing if that is empty.
+function(takt_boost_read_version folder result)
+  set(${result} "" PARENT_SCOPE)
+  if(NOT folder)
+    return()
+  endif()
+  file(STRINGS "${folder}/boost/version.hpp" line REGEX "^#define BOOST_VERSION ")
+  string(REGEX MATCH "[0-9]+" number "${line}")
+  math(EXPR major "0${number} / 100000")
+  math(EXPR minor "0${number} / 100 % 1000")
+  math(EXPR patch "0${number} % 100")
+  set(${result} ${major}.${minor}.${patch} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to whether Boost is being built by its own CMake project. Each library then has its
+# own folder of headers, and Boost::headers has none of them.
+function(takt_boost_is_modular result)
+  set(${result} FALSE PARENT_SCOPE)
+  if(TARGET Boost::config)
+    get_target_property(imported Boost::config IMPORTED)
+    if(NOT imported)
+      set(${result} TRUE PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
