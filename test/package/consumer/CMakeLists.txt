@@ -4,10 +4,13 @@ project(consumer LANGUAGES CXX)
 
 option(WITH_CALENDAR "Use takt::calendar" ON)
 option(WITH_STORES "Use takt::sqlite and takt::postgres" ON)
+# Projects that were written for the first release ask for this.
 set(WANTED_VERSION 0.1 CACHE STRING "The version of takt to ask for")
 
-# takt's targets must raise this.
-set(CMAKE_CXX_STANDARD 14)
+# takt's targets must raise this. With Conan, the profile sets the standard.
+if(NOT CMAKE_CXX_STANDARD)
+  set(CMAKE_CXX_STANDARD 14)
+endif()
 
 function(read_settings result)
   get_directory_property(options COMPILE_OPTIONS)
@@ -44,6 +47,14 @@ if(takt_SOURCE_DIR)
     message(FATAL_ERROR "As a subproject, takt added more than its library: ${folders}")
   endif()
 endif()
+
+set(targets "")
+foreach(name IN ITEMS calendar durable postgres sqlite)
+  if(TARGET takt::${name})
+    list(APPEND targets ${name})
+  endif()
+endforeach()
+file(WRITE ${PROJECT_BINARY_DIR}/components.txt "${targets}")
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE takt::takt)
