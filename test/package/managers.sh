@@ -64,6 +64,7 @@ prepare_vcpkg() {
   fi
   export HOME=$work/home VCPKG_ROOT=$work/vcpkg
   unset XDG_{CACHE,CONFIG}_HOME VCPKG_{DOWNLOADS,DEFAULT_BINARY_CACHE,OVERLAY_PORTS}
+  rm -rf vcpkg/buildtrees # An earlier check's.
   [[ ! -d vcpkg ]] || return 0
 
   mkdir -p home vcpkg/ports
