@@ -57,7 +57,16 @@ public:
         bridge_(std::make_shared<detail::durable::scheduler_bridge>(parent)),
         coordinator_(detail::durable::coordinator::create(
             std::make_unique<Store>(std::move(store)), bridge_,
-            {application_, std::move(options.replica_name), options.lease.get("lease")})) {}
+            {application_, std::move(options.replica_name), options.lease.get("lease")})) {
+    try {
+      detail::engine& engine = detail::access::engine_of(parent);
+      const auto lock = engine.lock();
+      engine.jobs.add_source(coordinator_);
+    } catch (...) {
+      coordinator_->release();
+      throw;
+    }
+  }
 
   durable_scheduler(const durable_scheduler&) = delete;
   durable_scheduler& operator=(const durable_scheduler&) = delete;
@@ -84,8 +93,9 @@ public:
                           .executor = std::move(options.executor),
                           .owner = std::move(options.owner),
                           .timeout = options.timeout};
-    declare(std::move(job), std::make_shared<detail::durable::body_runner<std::decay_t<F>>>(
-                                parent_, std::move(for_runs), std::forward<F>(body)));
+    declare(std::move(job),
+            std::make_shared<detail::durable::body_runner<std::decay_t<F>>>(
+                parent_, std::move(for_runs), options.retry, std::forward<F>(body)));
   }
 
   /// Completes with `void(error_code, std::vector<job_status>)`: all of the application's jobs in
@@ -139,16 +149,15 @@ public:
 private:
   static detail::durable::job_definition define(const std::string& name, delivery on_crash,
                                                 const job_options& options) {
-    if (options.retry.attempts == 0)
-      throw std::invalid_argument("takt: backoff::attempts must be at least 1");
+    const backoff& retry = detail::checked(options.retry);
     if (options.max_recoveries < 0)
       throw std::invalid_argument("takt: max_recoveries must not be negative");
     return {.name = name,
             .is_repeatable = on_crash == at_least_once,
             .max_recoveries = static_cast<std::uint64_t>(options.max_recoveries),
-            .max_attempts = options.retry.attempts,
-            .first_backoff = detail::not_negative(options.retry.first, "backoff::first"),
-            .max_backoff = detail::not_negative(options.retry.max, "backoff::max"),
+            .max_attempts = retry.attempts,
+            .first_backoff = retry.first.get(),
+            .max_backoff = retry.max.get(),
             .jitter = detail::not_negative(options.jitter.value_or(time_span{}), "jitter"),
             .max_lateness =
                 detail::positive(options.max_lateness.value_or((duration::max)()), "max_lateness"),

@@ -37,14 +37,24 @@ public:
   /// body that returns has succeeded, even if it was asked to stop.
   void throw_if_stopped() const { task_.throw_if_stopped(); }
 
+  /// If this attempt fails and `job_options::retry` allows another, that is due `wait` after this
+  /// one ends, in place of the backoff.
+  /// @throws std::invalid_argument for a NaN.
+  void retry_after(time_span wait) { result_.retry_after = detail::or_zero(wait, "wait"); }
+
+  /// If this attempt fails, no other follows for this occurrence. Later occurrences still run.
+  void finish() noexcept { result_.is_last = true; }
+
 private:
   friend detail::access;
 
-  job_run(const run_context& task, const detail::durable::claim& claim) noexcept
-      : task_(task), claim_(claim) {}
+  job_run(const run_context& task, const detail::durable::claim& claim,
+          detail::durable::attempt_result& result) noexcept
+      : task_(task), claim_(claim), result_(result) {}
 
   const run_context& task_;
   const detail::durable::claim& claim_;
+  detail::durable::attempt_result& result_;
 };
 
 } // namespace takt

@@ -5,6 +5,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <optional>
 
 namespace takt {
 
@@ -24,6 +27,9 @@ struct backoff {
   time_span first = std::chrono::milliseconds{100};
   time_span max = std::chrono::seconds{30};
   count_limit attempts = 8;
+  /// Given the exception of an attempt that has failed, says whether to make another. By default,
+  /// always. It is called on that attempt's thread, with no lock held.
+  std::optional<std::function<bool(std::exception_ptr)>> retry_if{};
 };
 
 } // namespace takt

@@ -3,7 +3,9 @@
 #include <takt/closed_error.hpp>
 #include <takt/count_limit.hpp>
 #include <takt/detail/queue/async_ops.hpp>
+#include <takt/detail/queue/batch_op.hpp>
 #include <takt/detail/queue/blocking_ops.hpp>
+#include <takt/detail/support/access.hpp>
 #include <takt/detail/support/time_math.hpp>
 #include <takt/time_span.hpp>
 
@@ -22,8 +24,11 @@
 #include <stop_token>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace takt {
+
+class scheduler;
 
 /// What a queue can hold.
 template <class T>
@@ -38,6 +43,7 @@ template <class Store, class... Delay>
 class queue_interface {
   using error_code = boost::system::error_code;
   using default_token = boost::asio::default_completion_token_t<boost::asio::any_io_executor>;
+  using batch_signature = void(error_code, std::vector<typename Store::value_type>);
 
 public:
   using value_type = typename Store::value_type;
@@ -57,13 +63,20 @@ public:
   explicit queue_interface(executor_type executor)
       : queue_interface(std::move(executor), unbounded) {}
 
-  queue_interface(executor_type executor, std::integral auto capacity) {
-    if (capacity <= 0)
-      throw std::invalid_argument("takt: the capacity of a queue must be positive");
-    state_ = std::make_shared<state>(static_cast<size_type>(capacity));
-    if (executor)
-      state_->open(std::move(executor));
-  }
+  queue_interface(executor_type executor, std::integral auto capacity)
+      : queue_interface(std::move(executor), capacity, nullptr) {}
+
+  /// Takes the executor of a context, such as an `io_context`.
+  template <std::derived_from<boost::asio::execution_context> Context,
+            std::integral Size = size_type>
+  explicit queue_interface(Context& context, Size capacity = unbounded)
+      : queue_interface(executor_type{context.get_executor()}, capacity) {}
+
+  /// Takes a scheduler's executor, and its clock and timer wheel for delays and batches. The queue
+  /// has no part in the scheduler's shutdown, and may outlive it.
+  template <std::same_as<scheduler> Scheduler, std::integral Size = size_type>
+  explicit queue_interface(Scheduler& host, Size capacity = unbounded)
+      : queue_interface(host.get_executor(), capacity, detail::access::make_alarm(host)) {}
 
   queue_interface(const queue_interface&) = delete;
   queue_interface& operator=(const queue_interface&) = delete;
@@ -156,6 +169,21 @@ public:
                                                                             token);
   }
 
+  /// Completes with `(error_code, std::vector<T>)` once it has `max_size` elements, `max_wait`
+  /// after it got the first, or when the queue is closed. The batch is empty only with an error,
+  /// which is as for `async_take`. After any cancellation before the handler runs, its elements go
+  /// back.
+  /// @throws std::invalid_argument unless `max_size` is positive.
+  /// @throws std::logic_error if the queue has no executor.
+  template <boost::asio::completion_token_for<batch_signature> Token = default_token>
+  auto async_take_batch(count_limit max_size, time_span max_wait, Token&& token = {}) {
+    if (max_size == 0)
+      throw std::invalid_argument("takt: max_size of a batch must be at least 1");
+    return boost::asio::async_initiate<Token, batch_signature>(
+        initiate_batch{state_}, token, std::uint64_t{max_size},
+        detail::or_zero(max_wait, "max_wait"));
+  }
+
   /// A copy of the head, due or not.
   /// @throws closed_error if the queue is closed and empty, else std::out_of_range if empty.
   [[nodiscard]] value_type element() const
@@ -239,6 +267,16 @@ private:
   using state = detail::queue::queue_state<Store>;
   using initiate_put = detail::queue::initiation<detail::queue::put_op, Store>;
   using initiate_take = detail::queue::initiation<detail::queue::take_op, Store>;
+  using initiate_batch = detail::queue::initiation<detail::queue::batch_op, Store>;
+
+  queue_interface(executor_type executor, std::integral auto capacity,
+                  std::unique_ptr<detail::scheduler_alarm> alarm) {
+    if (capacity <= 0)
+      throw std::invalid_argument("takt: the capacity of a queue must be positive");
+    state_ = std::make_shared<state>(static_cast<size_type>(capacity), std::move(alarm));
+    if (executor)
+      state_->open(std::move(executor));
+  }
 
   static duration checked() noexcept { return duration::zero(); }
   static duration checked(time_span delay) { return detail::or_zero(delay, "delay"); }

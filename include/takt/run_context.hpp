@@ -48,8 +48,14 @@ public:
   /// How many runs `missed_runs::skip` passed over just before this one.
   [[nodiscard]] std::uint64_t missed() const noexcept { return run_.missed; }
 
-  /// Ends a series normally after this run.
+  /// Makes this run the last. A series then counts as completed, unless the run ends it by a throw.
+  /// A `retry` makes no further attempt, and ends as this one does.
   void finish() noexcept { run_.is_last = true; }
+
+  /// In an attempt of `retry`: if another follows, it does so exactly `wait` after this one ends,
+  /// even if that is more than `backoff::max`. It has no effect in other tasks.
+  /// @throws std::invalid_argument for a NaN.
+  void retry_after(time_span wait) { task_.retry_after(detail::or_zero(wait, "wait")); }
 
 private:
   friend detail::access;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/cancel_after.hpp>
+#include <takt/detail/engine/engine_alarm.hpp>
 #include <takt/detail/ops/shutdown_op.hpp>
 #include <takt/detail/ops/sleep_op.hpp>
 #include <takt/detail/pool/thread_pool.hpp>
@@ -11,6 +12,7 @@
 #include <takt/virtual_time.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -28,6 +30,11 @@ public:
   /// Runs on a borrowed executor, and starts no thread.
   explicit scheduler(executor_type executor, scheduler_options options = {})
       : engine_(detail::engine::create(std::move(executor), {}, std::move(options))) {}
+
+  /// Runs on a borrowed context, such as an `io_context` or a `thread_pool`.
+  template <std::derived_from<boost::asio::execution_context> Context>
+  explicit scheduler(Context& context, scheduler_options options = {})
+      : scheduler(executor_type{context.get_executor()}, std::move(options)) {}
 
   /// Owns an `io_context` and the threads that run it.
   template <class Unused = void> // So that only a program with a pool compiles its executor.
@@ -159,14 +166,17 @@ public:
   }
 
 private:
-  friend class scope;
-  template <class>
-  friend class basic_timer;
-  friend class watchdog;
+  friend detail::access;
   friend scheduling_interface;
 
   [[nodiscard]] detail::engine& get_engine() const noexcept { return *engine_; }
   [[nodiscard]] static std::nullptr_t get_scope() noexcept { return nullptr; }
+
+  // For a queue.
+  template <class Alarm = detail::engine_alarm> // So that only a program with a queue compiles it.
+  [[nodiscard]] std::unique_ptr<detail::scheduler_alarm> make_alarm() const {
+    return std::make_unique<Alarm>(*engine_);
+  }
 
   // A capture's destructor may destroy the scheduler.
   [[nodiscard]] detail::engine_ptr pinned() const noexcept { return engine_; }

@@ -32,41 +32,41 @@ template <class Self>
 class scheduling_interface {
 public:
   /// Runs `body` as soon as possible.
-  template <task_body F>
+  template <task_body_argument F>
   task<task_result_t<F>> submit(F&& body) {
     return schedule(time_span{}, std::forward<F>(body));
   }
-  template <task_body F>
+  template <task_body_argument F>
   task<task_result_t<F>> submit(F&& body, task_options options) {
     return schedule(time_span{}, std::forward<F>(body), std::move(options));
   }
 
   /// Runs `body` once `delay` has passed.
-  template <task_body F>
+  template <task_body_argument F>
   task<task_result_t<F>> schedule(time_span delay, F&& body) {
     return start_once(after(delay, "delay"), std::forward<F>(body));
   }
-  template <task_body F>
+  template <task_body_argument F>
   task<task_result_t<F>> schedule(time_span delay, F&& body, task_options options) {
     return start_once(after(delay, "delay"), std::forward<F>(body), options);
   }
 
   /// Runs `body` at `time`. A `system_clock` time follows the wall clock if that is stepped.
-  template <supported_clock Clock, class Duration, task_body F>
+  template <supported_clock Clock, class Duration, task_body_argument F>
   task<task_result_t<F>> schedule_at(std::chrono::time_point<Clock, Duration> time, F&& body) {
     if constexpr (Clock::is_steady)
       return start_once(at(time), std::forward<F>(body));
     else
       return schedule_at(time, std::forward<F>(body), {});
   }
-  template <supported_clock Clock, class Duration, task_body F>
+  template <supported_clock Clock, class Duration, task_body_argument F>
   task<task_result_t<F>> schedule_at(std::chrono::time_point<Clock, Duration> time, F&& body,
                                      task_options options) {
     return start_once(at(time), std::forward<F>(body), options);
   }
 
   /// Run k is due at `initial + k * period` from now. Runs may be late, but never overlap.
-  template <task_body F>
+  template <task_body_argument F>
   task<> schedule_at_fixed_rate(time_span initial, time_span period, F&& body,
                                 task_options options = {}) {
     return start<void>(after(initial, "initial"), std::forward<F>(body), &options,
@@ -74,7 +74,7 @@ public:
   }
 
   /// Each run after the first is due `delay` after the one before has ended.
-  template <task_body F>
+  template <task_body_argument F>
   task<> schedule_with_fixed_delay(time_span initial, time_span delay, F&& body,
                                    task_options options = {}) {
     return start<void>(after(initial, "initial"), std::forward<F>(body), &options,
@@ -82,7 +82,7 @@ public:
   }
 
   /// Runs `body` at each of the trigger's instants. Missed ones become one run.
-  template <trigger Trigger, task_body F>
+  template <trigger Trigger, task_body_argument F>
   task<> schedule(Trigger instants, F&& body, task_options options = {}) {
     detail::on_trigger<Trigger> rule{std::move(instants), self().get_engine().clock().wall_now()};
     std::optional<detail::next_run> first;
@@ -100,7 +100,7 @@ public:
   }
 
   /// Runs `body` now, and again after each throw. Only the last exception is reported.
-  template <task_body F>
+  template <task_body_argument F>
   task<task_result_t<F>> retry(const backoff& policy, F&& body, task_options options = {}) {
     return start<task_result_t<F>>(after({}, "delay"), std::forward<F>(body), &options,
                                    detail::with_backoff{policy});
@@ -139,8 +139,7 @@ private:
 
   template <class F>
   static constexpr bool may_be_plain =
-      !detail::takes_context<std::decay_t<F>> && !detail::is_coroutine<std::decay_t<F>> &&
-      std::is_same_v<Self, scheduler>;
+      std::is_same_v<Self, scheduler> && detail::is_plain_function<std::decay_t<F>>;
 
   template <class F, class R = task_result_t<F>>
   task<R> start_once(const detail::task_start& when, F&& body) {
@@ -163,9 +162,10 @@ private:
   template <class R, class F, class Recurrence = detail::once>
   task<R> start(const detail::task_start& when, F&& body, task_options* options,
                 Recurrence rule = {}) {
-    return detail::access::make<task<R>>(
-        detail::start_task<R>(self().get_engine(), self().get_scope(), when, std::forward<F>(body),
-                              options, std::move(rule)));
+    constexpr bool runs_once = std::is_same_v<Recurrence, detail::once>;
+    return detail::access::make<task<R>>(detail::start_task<R>(
+        self().get_engine(), self().get_scope(), when,
+        detail::to_task_body<runs_once>(std::forward<F>(body)), options, std::move(rule)));
   }
 };
 

@@ -14,9 +14,11 @@ class scope : public scheduling_interface<scope> {
   using join_signature = void(boost::system::error_code);
 
 public:
+  using executor_type = boost::asio::any_io_executor;
+
   /// `options` apply to each task, except for the fields that its own call sets.
   explicit scope(scheduler& parent, task_options options = {})
-      : state_(new detail::scope_state(parent.get_engine(), std::move(options))) {}
+      : state_(new detail::scope_state(detail::access::engine_of(parent), std::move(options))) {}
 
   /// The source is left with no tasks, and throws `std::logic_error` if it is given any.
   scope(scope&&) noexcept = default;
@@ -54,6 +56,16 @@ public:
                 boost::asio::default_completion_token_t<boost::asio::any_io_executor>>
   auto async_join(Token&& token = {}) {
     return detail::async_join<Token>(*get_scope(), token);
+  }
+
+  /// Its `executor` option, or else the scheduler's executor. Null once that context is gone.
+  [[nodiscard]] executor_type get_executor() const {
+    const detail::scope_state& state = *get_scope();
+    const auto lock = state.get_engine().lock();
+    if (state.context)
+      return state.executor;
+    state.get_engine().expose_executor();
+    return state.get_engine().executor();
   }
 
 private:

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <exception>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -33,7 +34,11 @@ struct task_info {
   task_state state = task_state::waiting;
   time_point next_run = (time_point::max)(); ///< `max()` while it runs and once it has ended.
   std::uint64_t runs = 0;                    ///< Runs begun.
-  bool periodic = false;
+  bool periodic = false;      ///< Whether it is a series. Only a series has the rest.
+  std::uint64_t failures = 0; ///< Runs that have failed.
+  std::string last_error{};   ///< The `what()` of the latest failure, however long ago.
+  duration last_duration{};   ///< Of the latest run to have ended.
+  std::optional<wall_time_point> last_success{}; ///< When the latest run that returned did so.
 };
 
 /// One run, as the `before_run` and `after_run` hooks see it.

@@ -44,7 +44,7 @@ public:
   };
 
   /// A timer that has already expired. It may outlive the scheduler and its context.
-  explicit basic_timer(scheduler& host) : engine_(&host.get_engine()) {
+  explicit basic_timer(scheduler& host) : engine_(&detail::access::engine_of(host)) {
     const auto lock = engine_->lock();
     engine_->get_or_make<detail::aborted_waits>(engine_->aborted_waits);
   }

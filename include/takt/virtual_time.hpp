@@ -1,12 +1,15 @@
 #pragma once
 
+#include <takt/detail/engine/blocking_wait.hpp>
 #include <takt/detail/engine/engine.hpp>
 #include <takt/detail/engine/simulated_time.hpp>
 
 #include <boost/asio/io_context.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <memory>
 #include <stdexcept>
 #include <utility>
@@ -24,8 +27,9 @@ public:
   [[nodiscard]] wall_time_point wall_now() const noexcept { return time_->wall_now; }
 
   /// Visits each deadline up to and including `span` from now, polling `io` between them. Nothing
-  /// starts once a body has spent the clock past that end. Never sleeps.
-  /// @throws std::logic_error if another `advance` is in progress.
+  /// starts once a body has spent the clock past that end. Before it moves the clock, it waits in
+  /// real time for the runs and handlers that it has handed to another context: see `set_patience`.
+  /// @throws std::logic_error if another `advance` is in progress, and whatever a handler throws.
   void advance(time_span span) {
     const time_point end = later_by(detail::or_zero(span, "span"));
     if (time_point idle = detail::never; !time_->end.compare_exchange_strong(idle, end))
@@ -36,15 +40,19 @@ public:
       io_.restart();
     }};
     for (;;) {
-      wake_schedulers();
-      io_.restart();
-      io_.poll();
+      run_until_idle();
       const time_point next = earliest_deadline();
       if (now() > end || (now() == end && next > end))
         return;
       time_->move_to((std::min)(next, end));
     }
   }
+
+  /// How long `advance` waits for a run on another context, by default a second. It then says so on
+  /// stderr, goes on, and does not wait for that run again. With zero it never waits, and says
+  /// nothing.
+  /// @throws std::invalid_argument if `limit` is negative.
+  void set_patience(time_span limit) { patience_ = detail::not_negative(limit, "patience"); }
 
   /// Moves the clock and runs nothing, as if the calling body were slow.
   void spend(time_span span) { time_->move_to(later_by(detail::or_zero(span, "span"))); }
@@ -69,6 +77,36 @@ private:
   // The clock stops short of `never`, which must not come.
   [[nodiscard]] time_point later_by(duration span) const noexcept {
     return (std::min)(detail::saturating_add(now(), span), detail::never - duration{1});
+  }
+
+  // The other threads may be waiting for a handler of `io`, so that is polled meanwhile.
+  void run_until_idle() {
+    detail::handoffs& elsewhere = *time_->elsewhere;
+    detail::handoffs::status before = elsewhere.look();
+    for (time_point limit = detail::never;;) {
+      wake_schedulers();
+      io_.restart();
+      io_.poll();
+      const detail::handoffs::status after = elsewhere.look();
+      const bool has_changed = std::exchange(before, after).changes != after.changes;
+      if (patience_.load() == duration{} || (!after.is_busy && !has_changed))
+        return;
+      if (has_changed || limit == detail::never)
+        limit = detail::real_deadline(patience_.load());
+      if (!after.is_busy)
+        continue;
+      if (std::chrono::steady_clock::now() >= limit)
+        return give_up();
+      elsewhere.wait(after, std::chrono::milliseconds{1});
+    }
+  }
+
+  void give_up() {
+    time_->elsewhere->give_up();
+    std::fputs(
+        "takt: virtual_time::advance goes on without a run on another context, which has not "
+        "ended in time. If it needs longer, call set_patience\n",
+        stderr);
   }
 
   void wake_schedulers() {
@@ -98,6 +136,7 @@ private:
 
   boost::asio::io_context& io_;
   std::shared_ptr<detail::simulated_time> time_ = std::make_shared<detail::simulated_time>();
+  std::atomic<duration> patience_{std::chrono::seconds{1}};
 };
 
 } // namespace takt

@@ -23,21 +23,22 @@ namespace takt {
 class watchdog {
 public:
   /// @throws std::invalid_argument for an empty callback or a bad option.
-  template <task_body F>
+  template <task_body_argument F>
   watchdog(scheduler& host, F&& callback) {
-    if constexpr (detail::takes_context<std::decay_t<F>> || detail::is_coroutine<std::decay_t<F>>)
-      create(host.get_engine(), nullptr, nullptr, std::forward<F>(callback));
+    if constexpr (detail::is_plain_function<std::decay_t<F>>)
+      emplace<detail::basic_task>(detail::access::engine_of(host), nullptr,
+                                  std::forward<F>(callback));
     else
-      emplace<detail::basic_task>(host.get_engine(), nullptr, std::forward<F>(callback));
+      create(detail::access::engine_of(host), nullptr, nullptr, std::forward<F>(callback));
   }
 
-  template <task_body F>
+  template <task_body_argument F>
   watchdog(scheduler& host, F&& callback, task_options options) {
-    create(host.get_engine(), nullptr, &options, std::forward<F>(callback));
+    create(detail::access::engine_of(host), nullptr, &options, std::forward<F>(callback));
   }
 
   /// It takes the scope's options. Cancelling the scope, as `run_while` does, also stops it.
-  template <task_body F>
+  template <task_body_argument F>
   watchdog(scope& host, F&& callback, task_options options = {}) {
     create(host.get_engine(), host.get_scope(), &options, std::forward<F>(callback));
   }
@@ -69,9 +70,10 @@ private:
   template <class F>
   void create(detail::engine& owner, detail::scope_state* group, task_options* options,
               F&& callback) {
-    constexpr bool needs_strand = detail::is_coroutine<std::decay_t<F>>;
+    auto&& body = detail::to_task_body<false>(std::forward<F>(callback));
+    constexpr bool needs_strand = detail::is_coroutine<std::decay_t<decltype(body)>>;
     emplace<detail::extended_task>(owner, detail::options_for(owner, group, options, needs_strand),
-                                   std::forward<F>(callback));
+                                   std::forward<decltype(body)>(body));
   }
 
   template <class Base, class F>

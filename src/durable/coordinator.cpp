@@ -26,7 +26,7 @@ std::string default_replica_name() {
   ::gethostname(host.data(), host.size() - 1);
   const auto process = ::getpid();
 #endif
-  return to_storable(host.data(), host.size()) + ':' + std::to_string(process);
+  return to_valid_utf8(host.data(), host.size()) + ':' + std::to_string(process);
 }
 
 std::uint64_t random_seed() {
@@ -127,6 +127,12 @@ std::optional<duration> replica_driver::dispatch() {
   if (!is_virtual_ || next == never || is_finished_ || is_idle())
     return std::nullopt;
   return time_until(next, now().steady);
+}
+
+void replica_driver::collect(job_list& jobs) {
+  const lock_type lock{mutex_};
+  if (!is_released_)
+    replica_.collect(jobs);
 }
 
 bool replica_driver::begin_run(const claim& granted) {

@@ -32,6 +32,8 @@ public:
   void submit(request call, time_point now);
   /// Claims nothing more.
   void close();
+  /// Adds the jobs that are declared here, as they were last seen in the store.
+  void collect(job_list& jobs) const;
 
   // The store
 

@@ -33,6 +33,7 @@ public:
   void close() noexcept override;
   void release() noexcept override;
   std::optional<duration> dispatch() override;
+  void collect(job_list& jobs) override;
 
 private:
   using lock_type = std::unique_lock<std::mutex>;

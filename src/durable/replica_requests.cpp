@@ -48,6 +48,12 @@ void replica::close() {
       enqueue(item, finished_);
 }
 
+void replica::collect(job_list& jobs) const {
+  for (const auto& [name, item] : jobs_)
+    if (item.job.definition())
+      jobs.emplace_back(name, item.job.figures());
+}
+
 // A status must show the declarations and commands that came before it.
 bool replica::can_take_requests() const noexcept {
   if (requests_.empty())

@@ -35,46 +35,14 @@ std::string_view to_string(durable_errc reason) noexcept {
 namespace detail::durable {
 namespace {
 
-// The size of the character at the front of `text`, or zero if that is NUL or not UTF-8.
-std::size_t character_size(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80)
-    return lead == 0 ? 0 : 1;
-  const std::size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (lead < 0xc0 || lead > 0xf4 || text.size() < size)
-    return 0;
-  char32_t code = lead & (0x7fU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xc0) != 0x80)
-      return 0;
-    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
-  }
-  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-  return code < least[size - 2] || code > 0x10ffff || is_surrogate ? 0 : size;
-}
-
 // Each zero stands for a digit.
 constexpr std::string_view time_layout = "0000-00-00 00:00:00.000000";
 constexpr std::size_t size_without_fraction = 19;
 
 } // namespace
 
-std::string to_storable(std::string_view text, std::size_t limit) {
-  std::string result;
-  while (!text.empty()) {
-    const std::size_t size = character_size(text);
-    const std::string_view character = size == 0 ? "\xef\xbf\xbd" : text.substr(0, size);
-    if (result.size() + character.size() > limit)
-      break;
-    result += character;
-    text.remove_prefix(std::max<std::size_t>(size, 1));
-  }
-  return result;
-}
-
 bool is_storable(std::string_view text, std::size_t limit) {
-  return !text.empty() && to_storable(text, limit) == text;
+  return !text.empty() && to_valid_utf8(text, limit) == text;
 }
 
 void check_storable(std::string_view subject, std::string_view text, std::size_t limit) {

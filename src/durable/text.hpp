@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/support/utf8.hpp>
 #include <takt/job_record.hpp>
 
 #include <cstddef>
@@ -9,11 +10,7 @@
 
 namespace takt::detail::durable {
 
-/// `text` as every store takes it: at most `limit` bytes of UTF-8, cut between characters, with
-/// U+FFFD for each NUL and each byte that is not UTF-8.
-std::string to_storable(std::string_view text, std::size_t limit);
-
-/// Whether `text` is not empty, and can be stored as it is.
+/// Whether `text` is not empty, and can be stored as it is: every store takes UTF-8 without NUL.
 bool is_storable(std::string_view text, std::size_t limit);
 
 /// @throws std::invalid_argument unless `is_storable`, naming `subject`.

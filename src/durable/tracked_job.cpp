@@ -5,6 +5,8 @@
 #include "text.hpp"
 #include "transitions.hpp"
 
+#include <takt/detail/support/time_math.hpp>
+
 #include <boost/assert.hpp>
 
 #include <algorithm>
@@ -70,6 +72,27 @@ void tracked_job::accept(job_record record) {
   record_ = std::move(record);
   if (record_.forgotten && is_stored_ && is_readable())
     withdraw();
+}
+
+// A job that begins afresh sets its counts back.
+void tracked_job::count_outcomes(const job_record& written) {
+  const auto added = [&](std::int64_t job_record::* count) {
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(written.*count - record_.*count, 0));
+  };
+  stored_here_.merge({added(&job_record::succeeded), added(&job_record::failed),
+                      added(&job_record::interrupted), added(&job_record::skipped)});
+}
+
+job_figures tracked_job::figures() const {
+  job_figures result = stored_here_;
+  if (!is_readable())
+    return result;
+  if (record_.last_success_at)
+    result.last_success = to_time_point(*record_.last_success_at);
+  if (const std::optional<store_time> due = due_time(record_, *definition_))
+    result.next_run =
+        to_time_point(*due == store_time{} ? context_.clock.now : *due); // Or at once.
+  return result;
 }
 
 void tracked_job::observe(job_record record) {
@@ -250,6 +273,7 @@ void tracked_job::on_written(job_record record, time_point sent, time_point now)
   refused_writes_ = 0;
   has_proposed_ |= done.proposes;
   is_stored_ |= done.declares && done.declares == definition_;
+  count_outcomes(record);
   accept(std::move(record));
   for (error_report& owed : done.reports)
     context_.out.reports.push_back(std::move(owed));

@@ -3,6 +3,7 @@
 #include "replica_context.hpp"
 #include "unchanged_timer.hpp"
 
+#include <takt/detail/support/job_figures.hpp>
 #include <takt/job_store.hpp>
 
 #include <cstdint>
@@ -26,6 +27,9 @@ public:
   [[nodiscard]] const definition_ptr& definition() const noexcept { return definition_; }
   /// Whether the replica has no more use for this object.
   [[nodiscard]] bool is_unused() const noexcept;
+  /// The times are the fleet's. The counts are of the outcomes that this replica has stored, so
+  /// that those of all replicas add up.
+  [[nodiscard]] job_figures figures() const;
 
   void declare(definition_ptr job, time_point now);
   void withdraw();
@@ -105,6 +109,7 @@ private:
   [[nodiscard]] duration stored_lease() const;
   void report(durable_errc reason, std::string_view details);
   void accept(job_record record);
+  void count_outcomes(const job_record& written);
   void answer_commands();
   void cancel_pending_claim();
 
@@ -129,6 +134,7 @@ private:
   time_point declared_at_{};
   bool is_stored_ = false; // Whether the store has had the job since it was declared here.
 
+  job_figures stored_here_{.is_durable = true};
   job_record record_{};
   bool is_fresh_ = false; // Whether `record_` is from the latest load, and yet to be decided on.
   unchanged_timer<std::tuple<std::int64_t, std::int64_t>> heartbeat_;

@@ -84,7 +84,7 @@ void note_outcome(job_record& record, const attempt_result& result, store_time o
   if (result.outcome == job_outcome::succeeded)
     record.last_success_at = ended_at;
   else
-    record.last_error = to_storable(result.error, job_record::max_error_size);
+    record.last_error = to_valid_utf8(result.error, job_record::max_error_size);
 }
 
 std::optional<std::chrono::sys_seconds> in_seconds(std::optional<store_time> time) {
@@ -203,8 +203,9 @@ void end_attempt(job_record& record, const job_definition& job, const attempt_re
   } else if (result.outcome == job_outcome::failed) {
     ++record.failed;
     const std::int64_t failures = record.attempt - record.interruptions;
-    goes_on = std::cmp_less(failures, job.max_attempts);
-    record.retry_at = ended_at + backoff_after(record, job, failures);
+    goes_on = !result.is_last && std::cmp_less(failures, job.max_attempts);
+    record.retry_at = ended_at + (result.retry_after ? ceil<microseconds>(*result.retry_after)
+                                                     : backoff_after(record, job, failures));
   } else {
     ++record.interrupted;
     ++record.interruptions;

@@ -23,6 +23,7 @@ takt_add_test(api_sync
 takt_add_test(api_async
   cancel_after/cancel_after_handler_test.cpp
   cancel_after/cancel_after_test.cpp
+  metrics/metrics_test.cpp
   options/executor_test.cpp
   options/invalid_argument_test.cpp
   options/jitter_test.cpp
@@ -31,6 +32,7 @@ takt_add_test(api_async
   options/timeout_test.cpp
   scheduler/async_sleep_test.cpp
   scheduler/stats_and_hooks_test.cpp
+  scheduling/retry_control_test.cpp
   scheduling/retry_test.cpp
   scheduling/wall_order_test.cpp
   scheduling/wall_step_test.cpp
@@ -43,6 +45,7 @@ takt_add_test(api_async
   task/async_wait_test.cpp
   task/pause_and_run_now_test.cpp
   task/unread_failure_test.cpp
+  task_body/asio_habits_test.cpp
   task_body/coroutine_test.cpp
   task_body/lazy_body_test.cpp
   task_body/run_isolation_test.cpp
@@ -53,14 +56,17 @@ takt_add_test(api_async
 
 takt_add_test(api_timers
   options/slack_test.cpp
+  rate_limiter/rate_limiter_test.cpp
   timer/same_as_asio_test.cpp
   timer/timer_test.cpp
+  virtual_time/worker_pool_test.cpp
   watchdog/watchdog_lifetime_test.cpp
   watchdog/watchdog_real_time_test.cpp
   watchdog/watchdog_test.cpp)
 
 takt_add_test(api_queue
   queue/async_call_test.cpp
+  queue/batch_test.cpp
   queue/blocking_queue_test.cpp
   queue/closing_test.cpp
   queue/contention_test.cpp

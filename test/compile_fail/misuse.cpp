@@ -19,11 +19,13 @@ void wrong_shapes(takt::scheduler& scheduler, takt::scope& tasks) {
   scheduler.submit([](int) {});
   // error: task_body
   scheduler.schedule(1s, 42);
-  // error: task_body
+  // error: takt: a body takes no error_code
+  scheduler.submit([](const boost::system::error_code&) {});
+  // error: takt: a body takes no error_code
   scheduler.schedule_at_fixed_rate(1s, 1s, [](boost::system::error_code) {});
   // error: task_body
   tasks.retry({}, [](takt::run_context&, int) {});
-  // error: task_body
+  // error: takt: a body takes no error_code
   const takt::watchdog idle{tasks, [](boost::system::error_code) {}};
   // error: takt: a coroutine body must return asio::awaitable<R> with the default executor
   scheduler.submit(&on_another_executor);
@@ -39,6 +41,13 @@ void lazy_results(takt::scheduler& scheduler) {
   scheduler.schedule_at_fixed_rate(1s, 1s, [] { return lazy_task{}; });
   // error: takt: the body's result is itself lazy
   scheduler.submit(&forgets_to_await);
+}
+
+void awaitables(takt::scheduler& scheduler, asio::awaitable<int> work) {
+  // error: takt: an awaitable can run only once
+  scheduler.retry({}, std::move(work));
+  // error: pass it with std::move
+  scheduler.submit(work);
 }
 
 void no_executor(takt::scheduler& scheduler) {

@@ -1,6 +1,7 @@
 // Status, run now, pause, resume and forget, mostly from a process that has no jobs.
 
 #include "fleet_support.hpp"
+#include "support/metrics_support.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 
@@ -158,6 +159,31 @@ BOOST_AUTO_TEST_CASE(a_run_that_crashed_before_the_job_was_forgotten_does_not_co
   add(1h);
   time.advance(2min);
   BOOST_TEST(occurrences() == "3600");
+}
+
+BOOST_AUTO_TEST_CASE(the_metrics_have_the_fleets_times_and_this_replicas_counts) {
+  using takt_test::runs_of;
+  using takt_test::time_of;
+  process& first = add(1h);
+  time.advance(2h + 1min);
+  BOOST_TEST(runs_of(scheduler, "job", "succeeded") == "2");
+  BOOST_TEST(takt::prometheus_text(scheduler).find("durable jobs: ") == std::string::npos);
+
+  takt::scheduler other{time};
+  takt::durable_scheduler second{other, store, "app"};
+  second.schedule("job", takt::every{1h}, takt::at_least_once, throwing("no"));
+  time.advance(1min);
+  BOOST_TEST(time_of(other, "job", "last_success") == std::to_string(946'684'800 + 2 * 3600));
+  BOOST_TEST(time_of(other, "job", "next_run") == std::to_string(946'684'800 + 3 * 3600));
+  BOOST_TEST(runs_of(other, "job", "succeeded") == "0");
+
+  const int loads = first.line.loads;
+  BOOST_TEST(runs_of(scheduler, "job", "skipped") == "0");
+  BOOST_TEST(first.line.loads == loads);
+  first.jobs.reset();
+  time.advance(1h);
+  BOOST_TEST(runs_of(other, "job", "failed") == "1");
+  BOOST_TEST(runs_of(scheduler, "job", "succeeded") == "absent");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

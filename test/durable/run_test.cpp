@@ -44,6 +44,26 @@ BOOST_AUTO_TEST_CASE(a_retry_survives_a_restart_and_backs_off) {
   BOOST_TEST((second_wait >= 100s && second_wait <= 200s));
 }
 
+BOOST_AUTO_TEST_CASE(retry_if_finish_and_retry_after_control_the_attempts) {
+  const plain_body body = [this](takt::job_run& run) {
+    noting()(run);
+    const auto hour = (run.occurrence() - start) / 1h;
+    run.retry_after(7s);
+    if (hour == 2 && run.attempt() == 2)
+      run.finish();
+    throw std::runtime_error(hour == 1 ? "404" : "503");
+  };
+  const auto is_transient = [](const std::exception_ptr& error) {
+    return takt_test::message_of(error) == "503";
+  };
+  add().jobs->schedule("job", takt::every{1h}, takt::at_most_once, body,
+                       {.retry = {.first = 1min, .attempts = 3, .retry_if = is_transient}});
+  time.advance(3h + 30min);
+  BOOST_TEST(occurrences() == "3600 7200 7200 10800 10800 10800");
+  BOOST_TEST((runs.at(5).time == 3h + 14s));
+  BOOST_TEST(reports.size() == 6U);
+}
+
 BOOST_AUTO_TEST_CASE(a_timeout_is_a_failure) {
   add_slow(1h, 10min, takt::at_least_once, {.timeout = 2min});
   time.advance(90min);

@@ -8,20 +8,21 @@ BOOST_AUTO_TEST_SUITE(stored_text)
 using namespace std::chrono_literals;
 using namespace std::string_view_literals;
 using namespace takt::detail::durable;
+using takt::detail::to_valid_utf8;
 
 BOOST_AUTO_TEST_CASE(what_is_not_utf8_is_replaced) {
   const std::string mark = "\xef\xbf\xbd";
-  BOOST_TEST(to_storable("a\0z"sv, 99) == "a" + mark + "z");
-  BOOST_TEST(to_storable("\xe4z", 99) == mark + "z");                           // Latin-1
-  BOOST_TEST(to_storable("\xc0\xaf", 99) == mark + mark);                       // Overlong
-  BOOST_TEST(to_storable("\xed\xa0\x80", 99) == mark + mark + mark);            // A surrogate
-  BOOST_TEST(to_storable("\xf4\x90\x80\x80", 99) == mark + mark + mark + mark); // Past U+10FFFF
+  BOOST_TEST(to_valid_utf8("a\0z"sv, 99) == "a" + mark + "z");
+  BOOST_TEST(to_valid_utf8("\xe4z", 99) == mark + "z");                           // Latin-1
+  BOOST_TEST(to_valid_utf8("\xc0\xaf", 99) == mark + mark);                       // Overlong
+  BOOST_TEST(to_valid_utf8("\xed\xa0\x80", 99) == mark + mark + mark);            // A surrogate
+  BOOST_TEST(to_valid_utf8("\xf4\x90\x80\x80", 99) == mark + mark + mark + mark); // Past U+10FFFF
   BOOST_TEST(is_storable("\x7f\xc2\x80\xe0\xa0\x80\xf4\x8f\xbf\xbf", 10));
 }
 
 BOOST_AUTO_TEST_CASE(long_text_is_cut_between_characters) {
-  BOOST_TEST(to_storable("a\xe6\x97\xa5", 3) == "a");
-  BOOST_TEST(to_storable("a\xe6\x97\xa5z", 4) == "a\xe6\x97\xa5");
+  BOOST_TEST(to_valid_utf8("a\xe6\x97\xa5", 3) == "a");
+  BOOST_TEST(to_valid_utf8("a\xe6\x97\xa5z", 4) == "a\xe6\x97\xa5");
 }
 
 BOOST_AUTO_TEST_CASE(any_time_survives_being_text) {

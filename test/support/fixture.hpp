@@ -38,7 +38,9 @@ struct fixture {
 
   /// Failures go to `reports`, unless `options` has an `on_error` of its own.
   explicit fixture(takt::scheduler_options options)
-      : scheduler{time, reporting(std::move(options), reports)} {}
+      : scheduler{time, reporting(std::move(options), reports)} {
+    time.set_patience(takt::duration{}); // Most tests run any other context by hand.
+  }
 
   /// The virtual time that has passed since the fixture was made.
   [[nodiscard]] takt::duration elapsed() const { return time.now() - origin; }

@@ -3,6 +3,7 @@
 // The interface of the compiled library. It has no Asio types, so the library works with whatever
 // version and configuration of Asio the program has.
 
+#include <takt/detail/support/job_figures.hpp>
 #include <takt/durable/job_definition.hpp>
 #include <takt/job_store.hpp>
 
@@ -38,9 +39,9 @@ public:
 
   [[nodiscard]] const claim& get_claim() const noexcept { return claim_; }
 
-  /// Whether the body may begin. If so, it counts as interrupted until `finish` says otherwise.
+  /// Whether the body may begin. If so, it counts as interrupted until `result` says otherwise.
   [[nodiscard]] bool begin();
-  void finish(attempt_result result) noexcept { result_ = std::move(result); }
+  [[nodiscard]] attempt_result& result() noexcept { return result_; }
 
 private:
   std::shared_ptr<coordinator> issuer_;
@@ -80,7 +81,7 @@ public:
 ///
 /// On the real clock it has two threads: one calls the store, and one asks runs to stop, which must
 /// not wait for a store call. On virtual time it has none, and `dispatch` does their work.
-class coordinator {
+class coordinator : public job_source {
 public:
   struct settings {
     std::string application;

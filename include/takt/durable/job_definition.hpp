@@ -49,6 +49,8 @@ struct claim {
 struct attempt_result {
   job_outcome outcome = job_outcome::interrupted;
   std::string error{};
+  bool is_last = false; ///< No attempt is to follow a failure.
+  std::optional<duration> retry_after{};
 };
 
 enum class request_kind : std::uint8_t { status, run_now, pause, resume, forget, shutdown };

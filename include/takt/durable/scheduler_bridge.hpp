@@ -66,7 +66,7 @@ public:
   }
 
   void report(const std::string& job, const std::exception_ptr& error) noexcept override {
-    tasks_.report_error({.name = name_for_hook(job), .state = task_state::failed}, error);
+    tasks_.report_error({.name = text_for_hook(job), .state = task_state::failed}, error);
   }
 
   /// The scheduler must exist.

@@ -11,6 +11,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -18,15 +19,9 @@ namespace takt::detail::durable {
 
 /// For the exception that is being handled. Any exception after a cancellation is an interruption,
 /// as the body may have stopped in its own way.
-inline attempt_result current_failure(const run_context& task) {
-  std::string text = "an exception of unknown type";
-  try {
-    throw;
-  } catch (const std::exception& known) {
-    text = known.what();
-  } catch (...) {
-    // Intended: it has no text.
-  }
+inline std::pair<job_outcome, std::string> current_failure(const run_context& task) {
+  std::string text;
+  visit_message(std::current_exception(), [&text](const char* message) { text = message; });
   try {
     task.throw_if_stopped();
   } catch (const cancelled_error&) {
@@ -42,7 +37,8 @@ inline attempt_result current_failure(const run_context& task) {
 template <class Result>
 class task_runner : public job_runner, public std::enable_shared_from_this<task_runner<Result>> {
 public:
-  task_runner(scheduler& parent, task_options options) : runs_(parent, std::move(options)) {}
+  task_runner(scheduler& parent, task_options options, const backoff& retry)
+      : name_(options.name), retry_if_(retry), runs_(parent, std::move(options)) {}
 
   bool start(run_ticket ticket) final try {
     runs_.submit(attempt{std::move(ticket), this->shared_from_this()});
@@ -58,6 +54,16 @@ public:
 private:
   virtual Result invoke(job_run& run) = 0;
 
+  // For the exception that is being handled.
+  void note_failure(const run_context& task, attempt_result& result) {
+    std::tie(result.outcome, result.error) = current_failure(task);
+    const auto report = [this](const std::exception_ptr& thrown) {
+      runs_.report_error({.name = text_for_hook(name_), .state = task_state::running}, thrown);
+    };
+    if (result.outcome == job_outcome::failed && !result.is_last)
+      result.is_last = !retry_if_.allows(std::current_exception(), report);
+  }
+
   // An exception is passed on, so that hooks and `on_error` see it as they would for any task.
   struct attempt {
     void operator()(run_context& task)
@@ -65,14 +71,14 @@ private:
     {
       if (!ticket.begin())
         return;
-      auto run = access::make<job_run>(task, ticket.get_claim());
+      auto run = access::make<job_run>(task, ticket.get_claim(), ticket.result());
       try {
         runner->invoke(run);
       } catch (...) {
-        ticket.finish(current_failure(task));
+        runner->note_failure(task, ticket.result());
         throw;
       }
-      ticket.finish({job_outcome::succeeded});
+      ticket.result() = {job_outcome::succeeded};
     }
 
     Result operator()(run_context& task)
@@ -80,20 +86,22 @@ private:
     {
       if (!ticket.begin())
         co_return;
-      auto run = access::make<job_run>(task, ticket.get_claim());
+      auto run = access::make<job_run>(task, ticket.get_claim(), ticket.result());
       try {
         co_await runner->invoke(run);
       } catch (...) {
-        ticket.finish(current_failure(task));
+        runner->note_failure(task, ticket.result());
         throw;
       }
-      ticket.finish({job_outcome::succeeded});
+      ticket.result() = {job_outcome::succeeded};
     }
 
     run_ticket ticket;
     std::shared_ptr<task_runner> runner;
   };
 
+  const std::string name_;
+  const retry_condition retry_if_;
   scope runs_;
 };
 
@@ -119,11 +127,10 @@ template <class F>
 class body_runner final : public task_runner<runner_result<F>> {
 public:
   template <class G>
-  body_runner(scheduler& parent, task_options options, G&& body)
-      : task_runner<runner_result<F>>(parent, std::move(options)), body_(std::forward<G>(body)) {
-    if constexpr (std::is_constructible_v<F, std::nullptr_t> && std::is_constructible_v<bool, F>)
-      if (!static_cast<bool>(body_))
-        throw std::invalid_argument("takt: the callable is empty");
+  body_runner(scheduler& parent, task_options options, const backoff& retry, G&& body)
+      : task_runner<runner_result<F>>(parent, std::move(options), retry),
+        body_(std::forward<G>(body)) {
+    throw_if_empty(body_);
   }
 
 private:

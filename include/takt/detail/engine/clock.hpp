@@ -31,6 +31,11 @@ struct clock_source {
       simulated->set_earliest((time_point::min)());
   }
 
+  /// Where to count work that `is_foreign`, so that simulated time waits for it. Otherwise null.
+  [[nodiscard]] std::shared_ptr<handoffs> handoffs_if(bool is_foreign) const noexcept {
+    return is_foreign && simulated ? simulated->time->elsewhere : nullptr;
+  }
+
   std::unique_ptr<simulated_time::member> simulated;
 };
 

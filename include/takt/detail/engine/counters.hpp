@@ -1,6 +1,5 @@
 #pragma once
 
-#include <takt/detail/engine/lateness_histogram.hpp>
 #include <takt/stats.hpp>
 #include <takt/task_info.hpp>
 
@@ -55,7 +54,7 @@ public:
 
   void run_began(duration lateness) noexcept {
     ++counts_.runs;
-    lateness_.record(lateness);
+    record(counts_.lateness, lateness);
   }
 
   void ended(activity kind, task_state outcome) noexcept {
@@ -70,7 +69,7 @@ public:
   [[nodiscard]] scheduler_stats snapshot(std::size_t threads) const noexcept {
     scheduler_stats stats = counts_;
     stats.threads = threads;
-    stats.lateness = lateness_.summary();
+    update_percentiles(stats.lateness);
     return stats;
   }
 
@@ -89,7 +88,6 @@ private:
   std::array<op_count, 2> ops_;
   std::array<std::size_t, 4> by_activity_{};
   scheduler_stats counts_;
-  lateness_histogram lateness_;
 };
 
 } // namespace takt::detail

@@ -3,9 +3,11 @@
 #include <takt/detail/engine/context_users.hpp>
 #include <takt/detail/engine/counters.hpp>
 #include <takt/detail/engine/hooks.hpp>
+#include <takt/detail/engine/job_registry.hpp>
 #include <takt/detail/engine/task_allocator.hpp>
 #include <takt/detail/engine/timer_driver.hpp>
 #include <takt/detail/engine/waiter_set.hpp>
+#include <takt/detail/engine/wall_offset.hpp>
 #include <takt/detail/exec/context_shutdown.hpp>
 #include <takt/detail/support/jitter_source.hpp>
 #include <takt/errors.hpp>
@@ -71,6 +73,8 @@ public:
   jitter_source random;
   waiter_set waiters;
   context_users users;
+  job_registry jobs;
+  wall_offset wall_times;
   /// Made by the first task that follows the wall clock.
   std::unique_ptr<timer_entry> wall_clock;
   /// Made by the first `async_shutdown`.

@@ -18,6 +18,17 @@ namespace takt::detail {
 /// A call in progress shares the hooks, so that the scheduler can be destroyed meanwhile.
 using hooks_ptr = std::shared_ptr<const scheduler_options>;
 
+/// Calls `visit` with the `what()` of `error`, or with words that stand in for it.
+void visit_message(const std::exception_ptr& error, auto visit) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& known) {
+    visit(known.what());
+  } catch (...) {
+    visit("an exception of unknown type");
+  }
+}
+
 /// One line for stderr. It allocates nothing, as the failure to report may be `bad_alloc`.
 class error_line {
 public:
@@ -37,13 +48,7 @@ public:
   }
 
   void finish(const std::exception_ptr& error) noexcept {
-    try {
-      std::rethrow_exception(error);
-    } catch (const std::exception& known) {
-      *this << known.what();
-    } catch (...) {
-      *this << "an exception of unknown type";
-    }
+    visit_message(error, [this](const char* text) { *this << text; });
     put('\n');
     flush();
   }
@@ -83,9 +88,9 @@ inline void report(const hooks_ptr& hooks, const task_info& task,
   line.finish(error);
 }
 
-/// Without memory for the name, a hook is still called.
-inline std::string name_for_hook(std::string_view name) noexcept try {
-  return std::string{name};
+/// Without memory for the text, a hook is still called.
+inline std::string text_for_hook(std::string_view text) noexcept try {
+  return std::string{text};
 } catch (const std::bad_alloc&) {
   return {};
 }

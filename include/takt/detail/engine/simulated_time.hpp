@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/engine/handoffs.hpp>
 #include <takt/detail/support/time_math.hpp>
 
 #include <algorithm>
@@ -86,6 +87,7 @@ public:
   std::atomic<wall_time_point> wall_now{wall_time_point{std::chrono::seconds{946'684'800}}};
   /// The end of the `advance` in progress.
   std::atomic<time_point> end{never};
+  const std::shared_ptr<handoffs> elsewhere = std::make_shared<handoffs>();
 
 private:
   std::mutex mutex_;

@@ -12,19 +12,26 @@ namespace takt::detail {
 class op_guard {
 public:
   /// Takes over a reference. `eng` may be null.
-  op_guard(engine* eng, op_kind kind, bool is_outstanding_work) noexcept
-      : engine_(eng, false), kind_(kind), is_outstanding_work_(is_outstanding_work) {}
+  op_guard(engine* eng, op_kind kind, bool is_outstanding_work, bool is_foreign) noexcept
+      : engine_(eng, false),
+        kind_(kind),
+        is_outstanding_work_(is_outstanding_work),
+        is_foreign_(is_foreign) {}
   op_guard(const op_guard&) = delete;
 
   ~op_guard() {
-    if (engine_)
-      engine_->operation_ended(kind_, is_outstanding_work_);
+    if (!engine_)
+      return;
+    engine_->operation_ended(kind_, is_outstanding_work_);
+    if (const auto counts = engine_->clock().handoffs_if(is_foreign_)) [[unlikely]]
+      counts->count_handlers(-1);
   }
 
 private:
   engine_ptr engine_;
   op_kind kind_;
   bool is_outstanding_work_;
+  bool is_foreign_;
 };
 
 enum class wait_result : std::uint8_t { success, aborted, timed_out };
@@ -38,7 +45,8 @@ public:
 
   /// The engine must not be used through this object afterwards.
   [[nodiscard]] op_guard take_upcall_guard(bool is_outstanding_work = false) noexcept {
-    return {std::exchange(is_attached_, false) ? engine_ : nullptr, kind_, is_outstanding_work};
+    return {std::exchange(is_attached_, false) ? engine_ : nullptr, kind_, is_outstanding_work,
+            is_foreign_};
   }
 
   void count_as(op_kind kind) noexcept {

@@ -39,18 +39,15 @@ public:
 
   void start() {
     const std::lock_guard lock{*queue_};
-    queue_->completions.subscribe_handler_context(*this, queue_);
-    if (!queue_->consumers.empty() || !queue_->can_take())
-      return queue_->enqueue(queue_->consumers, *this);
-    perform();
-    queue_->complete(*this);
+    queue_->start_consumer(*this, queue_);
   }
 
-  void perform() noexcept final {
-    if (queue_->is_exhausted())
-      error = queue_errc::closed;
-    else
+  bool try_perform() noexcept final {
+    if (queue_->store.ready())
       item_.emplace(queue_->store.begin_take());
+    else if (queue_->is_exhausted())
+      error = queue_errc::closed;
+    return item_ || error;
   }
 
   void abort() noexcept {
@@ -113,13 +110,17 @@ public:
   /// For a deferred operation that is launched as an lvalue, and so keeps its argument.
   void start(const value_type& value, duration delay) { start(value_type(value), delay); }
 
-  void perform() noexcept final try {
+  bool try_perform() noexcept final try {
+    if (!queue_->can_insert())
+      return false;
     if (queue_->closed)
       error = queue_errc::closed;
     else
       queue_->store.push(due_, std::move(*source_));
+    return true;
   } catch (...) {
     error = current_failure();
+    return true;
   }
 
   void abort() noexcept {
@@ -136,14 +137,12 @@ protected:
 private:
   // An operation that has to wait moves `value` into itself, unless the caller keeps that alive.
   void submit(value_type& value, bool is_kept_alive, duration delay) {
-    due_ = Store::due_in(delay);
+    due_ = queue_->store.due_in(delay);
     source_ = std::addressof(value);
     const std::lock_guard lock{*queue_};
     queue_->completions.subscribe_handler_context(*this, queue_);
-    if (queue_->closed || (queue_->producers.empty() && queue_->can_insert())) {
-      perform();
+    if ((queue_->closed || queue_->producers.empty()) && try_perform())
       return queue_->complete(*this);
-    }
     if (!is_kept_alive)
       source_ = std::addressof(owned_.emplace(std::move(value)));
     queue_->enqueue(queue_->producers, *this);

@@ -37,7 +37,7 @@ template <class Store, class U>
 inline bool insert(queue_state<Store>& queue, U&& value, duration delay, duration timeout,
                    const std::stop_token& stop) {
   auto&& source = detail::queue::copy_if_lvalue<typename Store::value_type>(std::forward<U>(value));
-  const auto due = Store::due_in(delay);
+  const auto due = queue.store.due_in(delay);
   throw_if_stopped(stop);
   std::unique_lock lock{queue};
   const bool can_proceed = queue.can_insert() || queue.wait(lock, queue.producers, timeout, stop);
@@ -89,37 +89,16 @@ BOOST_FORCEINLINE Result take(queue_state<Store>& queue, duration timeout,
     return std::nullopt;
 }
 
-/// Starts to take up to `most` items. Allocates before each, so that a failure loses none.
-template <class Store>
-void begin_takes(queue_state<Store>& queue, std::vector<typename Store::item_type>& items,
-                 std::uint64_t most) {
-  constexpr std::size_t first_batch = 256; // Most of a delay queue may not be due.
-  const std::lock_guard lock{queue};
-  while (items.size() < most && queue.store.ready()) {
-    if (items.size() == items.capacity())
-      items.reserve(items.size() +
-                    (std::min)(queue.store.size(), (std::max)(items.size(), first_batch)));
-    items.push_back(queue.store.begin_take());
-  }
-}
-
 /// Calls `receive` without the lock. If it throws, what it has not received goes back.
 template <class Store, class Receive>
 std::size_t drain(queue_state<Store>& queue, std::uint64_t most, Receive receive) {
   std::vector<typename Store::item_type> items;
   std::size_t received = 0;
-  try {
-    begin_takes(queue, items, most);
-    for (; received < items.size(); ++received)
-      receive(items[received].value());
-  } catch (...) {
-    queue.commit(received);
-    const std::lock_guard lock{queue};
-    for (; items.size() > received; items.pop_back())
-      queue.store.roll_back(std::move(items.back()));
-    throw;
-  }
-  queue.commit(received);
+  const scope_exit end_takes{[&] { queue.end_takes(items, received); }};
+  if (const std::lock_guard lock{queue}; most != 0)
+    queue.store.begin_takes(items, most);
+  for (; received < items.size(); ++received)
+    receive(items[received].value());
   return received;
 }
 

@@ -42,10 +42,10 @@ private:
 /// context. Guarded by the queue's lock, which also keeps a context from closing during a `post`.
 class completion_sender {
 public:
-  template <class OrderTag, class Listener>
+  template <class Listener>
   void open(asio::any_io_executor executor, const std::shared_ptr<Listener>& listener) {
     context_ = &context_of(executor);
-    if (subscriptions_.subscribe<OrderTag>(*context_, listener))
+    if (subscriptions_.subscribe(*context_, listener))
       executor_ = std::move(executor);
   }
 

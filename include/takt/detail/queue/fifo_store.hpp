@@ -2,6 +2,7 @@
 
 #include <takt/detail/queue/heap_view.hpp>
 #include <takt/detail/queue/queue_item.hpp>
+#include <takt/detail/queue/queue_timer.hpp>
 #include <takt/detail/support/time_math.hpp>
 
 #include <boost/assert.hpp>
@@ -15,13 +16,6 @@
 
 namespace takt::detail::queue {
 
-/// Stands in for `head_timer` where elements have no delay.
-struct no_timer {
-  void open(const auto& /*executor*/) {}
-  void set(time_point /*expiry*/, auto& /*queue*/) {}
-  void close() noexcept {}
-};
-
 /// The elements of a `blocking_queue`, in a ring buffer. Only `reallocate` allocates.
 ///
 /// Items that were taken may be restored in any order, and are older than all the rest. They form a
@@ -31,13 +25,13 @@ class fifo_store {
 public:
   using value_type = T;
   using item_type = queue_item<std::uint64_t, T>;
-  using timer_type = no_timer;
+  static constexpr bool has_delays = false;
 
   /// Every element is due at once.
   struct due_type {};
   static due_type due_in(duration /*delay*/) noexcept { return {}; }
 
-  fifo_store() = default;
+  explicit fifo_store(queue_clock /*clock*/ = {}) noexcept {}
   fifo_store(const fifo_store&) = delete;
   fifo_store& operator=(const fifo_store&) = delete;
 

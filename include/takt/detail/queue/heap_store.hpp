@@ -1,8 +1,8 @@
 #pragma once
 
-#include <takt/detail/queue/head_timer.hpp>
 #include <takt/detail/queue/heap_view.hpp>
 #include <takt/detail/queue/queue_item.hpp>
+#include <takt/detail/queue/queue_timer.hpp>
 #include <takt/detail/support/time_math.hpp>
 
 #include <boost/assert.hpp>
@@ -23,11 +23,14 @@ class heap_store {
 public:
   using value_type = T;
   using item_type = queue_item<std::pair<time_point, std::uint64_t>, T>;
-  using timer_type = head_timer;
+  static constexpr bool has_delays = true;
 
   using due_type = time_point;
-  static due_type due_in(duration delay) noexcept {
-    return saturating_add(time_point::clock::now(), delay);
+  explicit heap_store(queue_clock clock = {}) noexcept : clock_(clock) {}
+
+  /// Needs no lock.
+  [[nodiscard]] due_type due_in(duration delay) const noexcept {
+    return saturating_add(clock_.now(), delay);
   }
 
   void swap(heap_store& other) noexcept { heap_.swap(other.heap_); }
@@ -38,7 +41,7 @@ public:
     if (heap_.empty())
       return false;
     if (next_due() > cached_now_)
-      cached_now_ = time_point::clock::now();
+      cached_now_ = clock_.now();
     return next_due() <= cached_now_;
   }
 
@@ -91,6 +94,7 @@ private:
     return taken;
   }
 
+  const queue_clock clock_;
   std::vector<item_type> heap_;
   time_point cached_now_ = (time_point::min)(); // Saves a clock read for each overdue element.
 };

@@ -10,6 +10,7 @@
 
 #include <takt/detail/exec/context_shutdown.hpp>
 #include <takt/detail/queue/completion_sender.hpp>
+#include <takt/detail/queue/queue_timer.hpp>
 #include <takt/detail/queue/transactional_store.hpp>
 #include <takt/detail/queue/wait_list.hpp>
 #include <takt/detail/support/adaptive_mutex.hpp>
@@ -26,6 +27,7 @@
 #include <mutex>
 #include <stop_token>
 #include <utility>
+#include <vector>
 
 namespace takt::detail::queue {
 
@@ -39,22 +41,23 @@ inline void throw_if_stopped(const std::stop_token& stop) {
 /// parameter may release it.
 template <class Store>
 class queue_state final : public shutdown_listener,
+                          public alarm_listener,
                           public std::enable_shared_from_this<queue_state<Store>> {
   using clock = time_point::clock;
-  using timer_type = typename Store::timer_type;
 
 public:
   using lock_type = std::unique_lock<queue_state>;
 
-  explicit queue_state(std::size_t limit) noexcept : shutdown_listener(this), capacity(limit) {}
+  /// `alarm` is null unless the queue was made from a scheduler.
+  queue_state(std::size_t limit, std::unique_ptr<scheduler_alarm> alarm) noexcept
+      : shutdown_listener(this), timer(std::move(alarm)), capacity(limit), store(timer.clock()) {}
 
   /// Takes the lock.
   void open(asio::any_io_executor executor) {
     const lock_type lock{*this};
-    timer_.open(executor);
-    completions.open<timer_type>(std::move(executor), this->shared_from_this());
-    if (!completions.executor())
-      timer_.close();
+    completions.open(std::move(executor), this->shared_from_this());
+    if constexpr (Store::has_delays)
+      timer.prepare(completions.executor(), this->shared_from_this());
   }
 
   void lock() noexcept { mutex_.lock(); }
@@ -101,6 +104,17 @@ public:
       const lock_type notifies_on_unlock{*this};
   }
 
+  /// Commits the first `delivered` of the items in flight, and rolls the rest back, unless the
+  /// queue has been destroyed. Takes the lock, if there may be more to do.
+  void end_takes(std::vector<typename Store::item_type>& items, std::size_t delivered) noexcept {
+    if (delivered != 0)
+      commit(delivered);
+    if (items.size() == delivered)
+      return;
+    if (const lock_type lock{*this}; !is_shut_down)
+      store.roll_back_from(items, delivered);
+  }
+
   /// Blocks until the caller can proceed, and returns false if `timeout` passes first.
   bool wait(lock_type& lock, wait_list& waiters, duration timeout, const std::stop_token& stop) {
     BOOST_ASSERT(lock.owns_lock() && lock.mutex() == this);
@@ -114,7 +128,7 @@ public:
     do {
       // Only the first thread waits for the head's due time, so that one element wakes one thread.
       const bool watches_head = &waiters == &consumers && &waiters.threads.front() == &self;
-      self.prepare(watches_head ? (std::min)(deadline, store.next_due()) : deadline);
+      self.prepare(watches_head ? (std::min)(deadline, real_due_time()) : deadline);
       needs_notify_ = true;
       {
         const unlock_guard unlocked{lock};
@@ -125,6 +139,15 @@ public:
         return true;
     } while (deadline == never || clock::now() < deadline);
     return false;
+  }
+
+  /// Takes ownership of a new take, unless it throws. `self` is this object.
+  void start_consumer(queue_op& op, const std::shared_ptr<queue_state>& self) {
+    completions.subscribe_handler_context(op, self);
+    if (consumers.empty() && op.try_perform())
+      complete(op);
+    else
+      enqueue(consumers, op);
   }
 
   /// Takes ownership of an operation that has to wait.
@@ -158,17 +181,18 @@ public:
     remaining.swap(store);
     completions.retry_posts();
     fail_all(asio::error::operation_aborted);
-    timer_.close();
+    timer.close();
     completions.close(abandoned);
   }
 
   /// Takes the lock.
-  void on_timer(time_point expiry) noexcept {
+  void on_timer(time_point expiry) noexcept override {
     const lock_type lock{*this};
-    timer_.on_expiry(expiry);
+    timer.on_expiry(expiry);
   }
 
   completion_sender completions;
+  queue_timer timer;
   wait_list consumers;
   wait_list producers;
   const std::size_t capacity;
@@ -187,11 +211,13 @@ private:
     std::shared_ptr<wakeup_event> consumer;
     std::shared_ptr<wakeup_event> producer;
     completions.retry_posts();
-    do
-      serve(consumers, consumer);
-    while (serve(producers, producer));
-    update_timer_and_work();
-    if (!consumers.threads.empty() && store.next_due() < consumers.threads.front().wake_at)
+    do {
+      do
+        serve(consumers, consumer);
+      while (serve(producers, producer));
+      update_timer_and_work();
+    } while (timer.is_overtaken());
+    if (!consumers.threads.empty() && real_due_time() < consumers.threads.front().wake_at)
       consumers.threads.front().notify(consumer);
     needs_notify_ =
         consumers.needs_notify() || producers.needs_notify() || completions.has_unposted();
@@ -206,29 +232,40 @@ private:
   // whether it completed any.
   bool serve(wait_list& waiters, std::shared_ptr<wakeup_event>& to_wake) noexcept {
     bool completed = false;
-    while (!waiters.empty() && can_proceed(waiters)) {
-      if (!waiters.front_is_async()) {
-        waiters.threads.front().notify(to_wake);
-        break;
-      }
+    while (waiters.front_is_async()) {
       queue_op& op = waiters.ops.front();
+      if (!op.try_perform())
+        return completed;
       op.detach();
-      op.perform();
       completions.post(op);
       completed = true;
     }
+    if (!waiters.threads.empty() && can_proceed(waiters))
+      waiters.threads.front().notify(to_wake);
     return completed;
   }
 
-  // Waiting operations keep their context running, and a take that is first needs the timer.
+  // A blocked thread keeps real time itself. For virtual time it needs the timer, like an
+  // operation.
+  [[nodiscard]] time_point real_due_time() const noexcept {
+    return timer.is_virtual() ? never : store.next_due();
+  }
+
+  [[nodiscard]] time_point next_expiry() noexcept {
+    if (consumers.front_is_async())
+      return (std::min)(store.next_due(), consumers.ops.front().deadline());
+    return timer.is_virtual() && !consumers.empty() && !store.ready() ? store.next_due() : never;
+  }
+
+  // Waiting operations keep their context running.
   void update_timer_and_work() noexcept {
     try {
-      timer_.set(consumers.front_is_async() ? store.next_due() : never, *this);
+      timer.set(next_expiry(), *this);
       if (!consumers.ops.empty() || !producers.ops.empty())
         return completions.start_work();
     } catch (...) {
       fail_all(asio::error::no_memory);
-      timer_.set(never, *this);
+      timer.set(never, *this);
     }
     completions.finish_work();
   }
@@ -247,14 +284,13 @@ private:
     if (completions.is_own_context(context)) {
       abandoned.add_all(consumers.ops);
       abandoned.add_all(producers.ops);
-      timer_.close();
+      timer.close();
       completions.close(abandoned);
     }
   }
 
   bool needs_notify_ = false; // Whether `unlock` may have a waiter to notify or a post to retry.
   adaptive_mutex mutex_;
-  [[no_unique_address]] timer_type timer_;
 };
 
 } // namespace takt::detail::queue

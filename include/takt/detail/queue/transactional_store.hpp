@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <new>
 #include <utility>
+#include <vector>
 
 namespace takt::detail::queue {
 
@@ -21,6 +22,7 @@ template <class Store>
 class transactional_store : public Store {
 public:
   using item_type = typename Store::item_type;
+  using Store::Store;
 
   /// Counts the items in flight too.
   [[nodiscard]] std::size_t total_size() const noexcept { return this->size() + in_flight_; }
@@ -42,6 +44,25 @@ public:
   item_type begin_take() noexcept {
     ++in_flight_;
     return extract();
+  }
+
+  /// Adds what is ready to `items`, until they are `most`. It allocates before it takes, so a
+  /// failure loses nothing.
+  void begin_takes(std::vector<item_type>& items, std::uint64_t most) {
+    while (items.size() < most && this->ready()) {
+      if (items.size() == items.capacity()) { // Most of a delay queue may not be due.
+        const std::size_t expected = std::clamp<std::size_t>(this->size(), 16, 256);
+        items.reserve(static_cast<std::size_t>(
+            (std::min<std::uint64_t>)(most, items.size() + (std::max)(items.size(), expected))));
+      }
+      items.push_back(begin_take());
+    }
+  }
+
+  /// Rolls back all but the first `kept` of `items`.
+  void roll_back_from(std::vector<item_type>& items, std::size_t kept) noexcept {
+    for (; items.size() > kept; items.pop_back())
+      roll_back(std::move(items.back()));
   }
 
   void roll_back(item_type&& item) noexcept {

@@ -22,9 +22,12 @@ public:
       boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
                                         boost::intrusive::optimize_size<true>>;
 
-  /// Inserts or takes, or sets `error`. Called under the queue's lock, on whichever thread made
-  /// that possible.
-  virtual void perform() noexcept = 0;
+  /// Inserts or takes what it can, or sets `error`, and returns whether it has finished. Called
+  /// under the queue's lock, on whichever thread has changed the queue.
+  virtual bool try_perform() noexcept = 0;
+
+  /// When it will finish with what it has.
+  [[nodiscard]] virtual time_point deadline() const noexcept { return never; }
 
   /// Removes it from its list and index, if it is in any.
   void detach() noexcept {

@@ -15,6 +15,16 @@ struct access {
   static auto& impl(T& object) {
     return object.impl();
   }
+
+  template <class Scheduler>
+  static auto& engine_of(const Scheduler& host) {
+    return host.get_engine();
+  }
+
+  template <class Scheduler>
+  static auto make_alarm(const Scheduler& host) {
+    return host.template make_alarm<>();
+  }
 };
 
 } // namespace takt::detail

@@ -174,7 +174,7 @@ public:
   }
 
   /// Undoes `on_accept`. Returns the scope that this leaves empty, if any.
-  virtual const scope_state* release_resources() noexcept { return nullptr; }
+  virtual const scope_state* release_resources(task_state /*outcome*/) noexcept { return nullptr; }
 
   /// Ends a task that was not accepted, and that nobody else has seen.
   void abandon(engine_lock& lock) noexcept {
@@ -230,7 +230,9 @@ public:
   }
 
   [[nodiscard]] task_info info_for_hook(task_state state) const noexcept {
-    return {name_for_hook(name()), state, never, runs(), is_series()};
+    task_info info{text_for_hook(name()), state, never, runs(), is_series()};
+    add_history(info);
+    return info;
   }
 
   /// From a pass, for a task that may be destroyed as soon as the lock is released.
@@ -267,10 +269,12 @@ public:
   }
 
   void collect_info(std::vector<task_info>& tasks, bool only_pending) const final {
-    if (fsm_.awaits_run() || (fsm_.is_running() && !only_pending))
-      tasks.push_back({std::string{name()}, fsm_.visible_state(),
-                       fsm_.awaits_run() ? deadline() : never,
-                       options() || fsm_.is_running() ? runs() : 0, is_series()});
+    if (!fsm_.awaits_run() && (!fsm_.is_running() || only_pending))
+      return;
+    tasks.push_back({std::string{name()}, fsm_.visible_state(),
+                     fsm_.awaits_run() ? deadline() : never,
+                     options() || fsm_.is_running() ? runs() : 0, is_series()});
+    add_history(tasks.back());
   }
 
 protected:
@@ -296,6 +300,7 @@ protected:
   [[nodiscard]] virtual bool is_ended_by_drain(broadcast_kind) const noexcept { return false; }
   /// How many have begun. A plain one-shot is asked only once it has run.
   [[nodiscard]] virtual std::uint64_t runs() const noexcept { return 1; }
+  virtual void add_history(task_info& /*info*/) const noexcept {}
 
   /// Runs the task, which was due at `due`, and moves `now` on.
   void run(run_record& record, time_point due, time_point& now, engine_lock& lock) noexcept {
@@ -324,7 +329,7 @@ protected:
   void before_body(const run_record& record) noexcept {
     if (record.hooks && record.hooks->before_run)
       call_hook("before_run", record.hooks->before_run,
-                run_info{name_for_hook(name()), record.lateness});
+                run_info{text_for_hook(name()), record.lateness});
   }
 
   void after_body(run_record& record, const std::exception_ptr& error) noexcept {
@@ -332,7 +337,7 @@ protected:
     if (const hooks_ptr hooks = std::move(record.hooks); hooks && hooks->after_run)
       call_hook(
           "after_run", hooks->after_run,
-          run_info{name_for_hook(name()), record.lateness, record.ended - record.started, error});
+          run_info{text_for_hook(name()), record.lateness, record.ended - record.started, error});
   }
 
   /// Decides how the run has ended, and does what need not wait for the lock.
@@ -394,7 +399,7 @@ private:
     BOOST_VERIFY(fsm_.on_done() == action::none);
     const bool needs_no_unlock = is_trivial() && outcome != task_state::failed;
     const void* const key = this;
-    const scope_state* const emptied = needs_no_unlock ? nullptr : release_resources();
+    const scope_state* const emptied = needs_no_unlock ? nullptr : release_resources(outcome);
     if (fsm_.blocks_pool_stop())
       eng.remove_stop_blocker();
     const bool is_last = status_.publish(outcome);

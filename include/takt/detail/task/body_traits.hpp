@@ -50,6 +50,10 @@ using awaited_result = typename awaited<T>::type;
 template <class F>
 concept is_coroutine = supported_lazy<returned_by<F>>;
 
+/// It needs neither a `run_context` nor a strand.
+template <class F>
+concept is_plain_function = std::invocable<F&> && !is_coroutine<F>;
+
 template <class T>
 inline constexpr bool is_asio_awaitable = false;
 template <class T, class Executor>
@@ -61,6 +65,14 @@ concept lazy = supported_lazy<T> || requires(T&& work) { work.await_ready(); } |
                requires(T&& work) { std::move(work).operator co_await(); } ||
                requires(T&& work) { work.operator co_await(); } ||
                requires(T&& work) { operator co_await(std::move(work)); };
+
+template <class F>
+void throw_if_empty(const F& callable) {
+  // A lambda converts to a pointer, and so to bool, but cannot be made from null.
+  if constexpr (std::is_constructible_v<F, std::nullptr_t> && std::is_constructible_v<bool, F>)
+    if (!static_cast<bool>(callable))
+      throw std::invalid_argument("takt: the callable is empty");
+}
 
 template <class F>
 void check_body(const F& body) {
@@ -76,10 +88,7 @@ void check_body(const F& body) {
     static_assert(!lazy<returned>,
                   "takt: cannot await what the body returns. Return an asio::awaitable<R> or a "
                   "deferred operation, such as cobalt::spawn(executor, task, asio::deferred)");
-  // A lambda converts to a pointer, and so to bool, but cannot be made from null.
-  if constexpr (std::is_constructible_v<F, std::nullptr_t> && std::is_constructible_v<bool, F>)
-    if (!static_cast<bool>(body))
-      throw std::invalid_argument("takt: the callable is empty");
+  throw_if_empty(body);
 }
 
 // Defined for any `F`, so that Clang goes on to explain why it is not a `task_body`.
@@ -88,5 +97,7 @@ struct body_result : std::type_identity<void> {};
 template <class F>
   requires std::invocable<F&> || std::invocable<F&, run_context&>
 struct body_result<F> : awaited<returned_by<F>> {};
+template <supported_lazy F>
+struct body_result<F> : awaited<F> {};
 
 } // namespace takt::detail

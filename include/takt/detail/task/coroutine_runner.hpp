@@ -29,6 +29,7 @@ public:
     if (std::optional<run_result> result = launch(make, record, lock))
       return task_.end_run(record, *result, lock);
     is_suspended_ = true;
+    count_as_suspended(+1);
     if (task_.fsm().blocks_pool_stop())
       task_.get_engine().remove_stop_blocker();
     if (task_.template apply<&task_fsm::on_suspend>() == action::request_stop)
@@ -98,7 +99,13 @@ private:
 
     coroutine_runner* runner;
     task_ptr pinned;
+    handoff counted{pinned->options()->get_handoffs()};
   };
+
+  void count_as_suspended(int change) const noexcept {
+    if (const auto counts = task_.options()->get_handoffs()) [[unlikely]]
+      counts->count_coroutines(change);
+  }
 
   // Returns nothing if the coroutine has been suspended.
   std::optional<run_result> launch(make_coroutine make, run_record& record,
@@ -124,6 +131,8 @@ private:
     if (std::exchange(is_launching_, false))
       return;
     const engine_ptr eng{&task_.get_engine()};
+    const handoff counted{task_.options()->get_handoffs()};
+    count_as_suspended(-1);
     const task_frame frame{task_, *eng};
     run_record record{{}};
     run_result result;

@@ -53,6 +53,13 @@ struct run_handler {
   task_ptr task;
 };
 
+struct posted_run {
+  void operator()() { run(); }
+
+  handoff counted; // First, so that it outlasts the reference to the task.
+  run_handler run;
+};
+
 /// For an executor that has run out of memory: the next pass tries again. Needs the lock.
 inline void retry_dispatch(basic_task& task, time_point now) noexcept {
   if (task.fsm().current() == phase::dispatched)
@@ -99,7 +106,7 @@ inline void dispatch_to_executor(basic_task& task, const resolved_options& optio
   if (options.may_run_inline)
     return execute_unlocked(task, options.executor, pass);
   try {
-    post_to(options.executor, run_handler{&task});
+    post_to(options.executor, posted_run{handoff{options.get_handoffs()}, {&task}});
   } catch (...) {
     retry_dispatch(task, pass.now);
   }

@@ -47,6 +47,13 @@ public:
     return fsm_.stop();
   }
 
+  /// Also for the body, and takes the lock.
+  void retry_after(duration wait) noexcept {
+    const engine_lock lock = engine_->lock();
+    if (recurrence* const rule = get_recurrence())
+      rule->on_retry_after(wait);
+  }
+
   // The rest needs the lock, unless it says otherwise.
 
   void signal_stop_token(engine_lock& lock) noexcept { stopper_.signal_token(*this, lock); }
@@ -106,11 +113,13 @@ public:
     run_result result = options_->timeout() == duration{}
                             ? judge(std::move(error))
                             : stopper_.judge(*this, record, std::move(error));
+    if (result.error)
+      on_failed_run(record, result.error);
     prepare_next(record, result);
     return result;
   }
 
-  void end_run(run_record& record, run_result& result, engine_lock& lock) noexcept final {
+  void end_run(run_record& record, run_result& result, engine_lock& lock) noexcept override {
     if (fsm_.is_series() || result.may_repeat) {
       const bool goes_on = rearm(record, result);
       if (goes_on && !result.error)
@@ -127,7 +136,7 @@ public:
 
   using basic_task::before_body;
 
-  bool on_accept(const task_start& start) final {
+  bool on_accept(const task_start& start) override {
     engine_->prepare_timer();
     if (runner()) // A coroutine can get at its executor.
       engine_->expose_executor();
@@ -145,7 +154,7 @@ public:
     return true;
   }
 
-  const scope_state* release_resources() noexcept final {
+  const scope_state* release_resources(task_state /*outcome*/) noexcept override {
     if (timing_.wall)
       timing_.wall->clock.remove(*timing_.wall);
     options_->remove_task(*this);
@@ -196,7 +205,12 @@ protected:
         has_jitter_(options_->jitter() != duration{}),
         has_slack_(options_->slack() && !engine_->clock().is_simulated()) {}
 
+  [[nodiscard]] const run_timing& timing() const noexcept { return timing_; }
+
 private:
+  // Comes before the failure is reported. The lock must not be held.
+  virtual void on_failed_run(run_record&, const std::exception_ptr& /*error*/) noexcept {}
+
   [[nodiscard]] std::uint64_t runs() const noexcept final { return runs_; }
   [[nodiscard]] bool is_suspended() noexcept final { return runner() && runner()->is_suspended(); }
 
@@ -294,13 +308,14 @@ private:
       result.report = reporting::at_once;
     const bool keeps_going = periodic && options_->failure == on_failure::keep_going;
     const bool wants_more =
-        periodic ? !record.is_last &&
-                       (result.outcome == task_state::completed || (keeps_going && result.error))
-                 : get_recurrence() && result.error;
+        !record.is_last &&
+        (periodic ? result.outcome == task_state::completed || (keeps_going && result.error)
+                  : get_recurrence() && result.error);
     if (keeps_going && result.error)
       report_and_go_on(std::exchange(result, {}));
     try {
-      result.may_repeat = wants_more && get_recurrence()->prepare_next(record);
+      result.may_repeat = wants_more && get_recurrence()->prepare_next(record) &&
+                          (periodic || may_retry(result.error));
     } catch (...) {
       result = {task_state::failed, std::current_exception(), reporting::at_once};
     }
@@ -309,6 +324,13 @@ private:
     else if (!periodic)
       release_callable(result);
     record.owner.reset();
+  }
+
+  bool may_retry(const std::exception_ptr& error) noexcept {
+    const retry_condition* const condition = get_recurrence()->retry_if();
+    return !condition || condition->allows(error, [this](const std::exception_ptr& thrown) {
+      report(task_state::running, thrown);
+    });
   }
 
   // Returns what is left to do about the error.

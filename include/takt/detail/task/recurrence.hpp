@@ -4,6 +4,7 @@
 
 #include <takt/detail/support/jitter_source.hpp>
 #include <takt/detail/support/time_math.hpp>
+#include <takt/detail/task/retry_rules.hpp>
 #include <takt/detail/task/run_record.hpp>
 #include <takt/policies.hpp>
 
@@ -27,8 +28,8 @@ struct recurrence_context {
   jitter_source& random;
 };
 
-/// Only `next` must be written. Every member but `prepare_next` is called under the engine's lock,
-/// and so must be quick and run no user code.
+/// Only `next` must be written. Every member but `prepare_next` and `retry_if` is called under the
+/// engine's lock, and so must be quick and run no user code.
 class recurrence {
 public:
   /// The run that follows `run`, or nothing to end the task. A series is asked after each run that
@@ -41,6 +42,9 @@ public:
   /// fails it.
   virtual bool prepare_next(const run_record& /*run*/) { return true; }
 
+  /// Which failures of a one-shot another run may follow. Null for all.
+  [[nodiscard]] virtual const retry_condition* retry_if() const noexcept { return nullptr; }
+
   /// A run is about to start. This may add to its record.
   virtual void on_start(run_record& /*run*/, const recurrence_context& /*task*/) noexcept {}
 
@@ -48,6 +52,9 @@ public:
   virtual time_point after_pause(time_point /*now*/, const recurrence_context& task) noexcept {
     return task.due;
   }
+
+  /// The body has called `run_context::retry_after`.
+  virtual void on_retry_after(duration /*wait*/) noexcept {}
 
   /// `reschedule` has replaced the next regular run.
   virtual void on_reschedule() noexcept {}

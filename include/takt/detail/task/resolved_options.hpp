@@ -84,6 +84,11 @@ public:
     return context && context != engine_->context();
   }
 
+  /// Null unless virtual time must wait for them.
+  [[nodiscard]] std::shared_ptr<handoffs> get_handoffs() const noexcept {
+    return engine_->clock().handoffs_if(is_foreign());
+  }
+
   /// Decides where the tasks run. Returns false if that context has been shut down.
   bool resolve_executor(strand_maker make_strand) {
     if (is_registered_)

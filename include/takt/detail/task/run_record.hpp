@@ -33,7 +33,8 @@ struct run_record {
   std::optional<wall_time_point> wall_scheduled;
   wall_time_point wall_started; ///< Set only for a task that follows the wall clock.
   run_kind kind = run_kind::regular;
-  bool is_last = false; ///< The body has called `finish`.
+  bool is_last = false;    ///< The body has called `finish`.
+  bool has_failed = false; ///< Set only for a series.
 };
 
 } // namespace takt::detail

@@ -2,6 +2,7 @@
 
 // Makes a task for a scheduling call, and has the engine accept or reject it.
 
+#include <takt/detail/task/series_task.hpp>
 #include <takt/detail/task/task_control.hpp>
 #include <takt/detail/task/task_impl.hpp>
 
@@ -21,7 +22,7 @@ inline bool accept(basic_task& task, const task_start& start) {
   eng.work_started();
   if (!eng.enqueue(task, start.now)) [[unlikely]] {
     task.unlink();
-    task.release_resources();
+    task.release_resources(task_state::cancelled);
     eng.work_finished();
     throw std::bad_alloc{};
   }
@@ -98,7 +99,8 @@ task_ptr start_task(engine& eng, scope_state* scope, task_start start, F&& body,
   check_body(body);
   start.make_strand = strand_maker_for<std::decay_t<F>, Recurrence>();
   options_ptr resolved = options_for(eng, scope, options, start.make_strand != nullptr);
-  using type = task_impl<extended_task, Recurrence, R, std::decay_t<F>>;
+  using base = std::conditional_t<Recurrence::is_series, series_task, extended_task>;
+  using type = task_impl<base, Recurrence, R, std::decay_t<F>>;
   task_ptr task =
       admit(type::create(eng, std::move(resolved), std::forward<F>(body), std::move(rule)), start);
   if (scope && scope->closers != 0) [[unlikely]] // The task keeps its scope alive.

@@ -12,12 +12,12 @@
 
 namespace takt::detail {
 
-/// A whole task, in one allocation: `basic_task` or `extended_task`, a recurrence, a callable `F`
-/// and its result `R`.
+/// A whole task, in one allocation: `basic_task`, `extended_task` or `series_task`, a recurrence, a
+/// callable `F` and its result `R`.
 template <class Base, recurrence_value Recurrence, class R, class F>
 class task_impl final : public Base {
 public:
-  /// `setup` is the engine for a `basic_task`, and the options for an `extended_task`.
+  /// `setup` is the engine for a `basic_task`, and otherwise the options.
   template <class Setup, class G>
   static task_impl* create(engine& eng, Setup&& setup, G&& body, Recurrence&& rule) {
     const task_allocator::block block = eng.memory.allocate<task_impl>();
@@ -120,7 +120,7 @@ private:
     return this->review_run(record, std::exchange(error, nullptr));
   }
 
-  static asio::awaitable<void> make_coroutine(Base& task, run_context& context) {
+  static asio::awaitable<void> make_coroutine(extended_task& task, run_context& context) {
     auto& self = static_cast<task_impl&>(task);
     if constexpr (std::is_void_v<awaited_result<returned_by<F>>>)
       return self.start_body(context);
@@ -140,8 +140,7 @@ private:
     result_.fill([&]() -> decltype(auto) { return std::move(value); });
   }
 
-  [[no_unique_address]] std::conditional_t<is_coroutine<F>, coroutine_runner<Base>, no_runner>
-      runner_;
+  [[no_unique_address]] std::conditional_t<is_coroutine<F>, coroutine_runner<>, no_runner> runner_;
   union {
     user_state user_;
     std::exception_ptr error_; // Of a task that has failed, after `destroy_callable`.

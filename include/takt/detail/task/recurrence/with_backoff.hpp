@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <stdexcept>
+#include <utility>
 
 namespace takt::detail {
 
@@ -14,18 +14,21 @@ public:
   static constexpr bool is_series = false;
 
   explicit with_backoff(const backoff& policy)
-      : max_(not_negative(policy.max, "backoff::max")),
-        ceiling_((std::min)(not_negative(policy.first, "backoff::first"), max_)),
-        attempts_(policy.attempts) {
-    if (attempts_ == 0)
-      throw std::invalid_argument("takt: backoff::attempts must be at least 1");
-  }
+      : max_(checked(policy).max.get()),
+        ceiling_((std::min)(policy.first.get(), max_)),
+        attempts_(policy.attempts),
+        retry_if_(policy) {}
+
+  [[nodiscard]] const retry_condition* retry_if() const noexcept override { return &retry_if_; }
+
+  void on_retry_after(duration wait) noexcept override { requested_wait_ = wait; }
 
   bool prepare_next(const run_record& run) override { return run.index + 1 < attempts_; }
 
   std::optional<next_run> next(const run_record& run,
                                const recurrence_context& task) noexcept override {
-    const duration wait = ceiling_ - task.random.up_to(ceiling_ / 2);
+    const duration drawn = ceiling_ - task.random.up_to(ceiling_ / 2);
+    const duration wait = std::exchange(requested_wait_, std::nullopt).value_or(drawn);
     ceiling_ += (std::min)(ceiling_, max_ - ceiling_);
     return next_run{saturating_add(run.ended, wait)};
   }
@@ -34,6 +37,8 @@ private:
   duration max_;
   duration ceiling_;
   std::uint64_t attempts_;
+  std::optional<duration> requested_wait_;
+  retry_condition retry_if_;
 };
 
 } // namespace takt::detail

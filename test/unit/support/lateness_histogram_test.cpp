@@ -1,4 +1,4 @@
-#include <takt/detail/engine/lateness_histogram.hpp>
+#include <takt/stats.hpp>
 
 #include <boost/test/unit_test.hpp>
 
@@ -10,8 +10,18 @@
 
 BOOST_AUTO_TEST_SUITE(lateness_histogram)
 
-using histogram = takt::detail::lateness_histogram;
 using takt::duration;
+
+struct histogram {
+  void record(duration lateness) { takt::detail::record(stats, lateness); }
+
+  takt::lateness_stats summary() {
+    takt::detail::update_percentiles(stats);
+    return stats;
+  }
+
+  takt::lateness_stats stats;
+};
 
 BOOST_AUTO_TEST_CASE(an_empty_histogram_reports_zero) {
   const auto summary = histogram{}.summary();
