@@ -21,7 +21,8 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using namespace std::chrono_literals;
 
-/// Serves one client. What it throws goes to `on_error`.
+/// Returns the coroutine that serves one client. What that throws goes to `on_error`. It may
+/// outlive this function object, and so must not be a coroutine lambda with captures.
 using session = std::function<asio::awaitable<void>(tcp::socket)>;
 
 inline asio::awaitable<void> accept_clients(takt::scheduler& s, tcp::acceptor acceptor,
@@ -38,8 +39,7 @@ inline asio::awaitable<void> accept_clients(takt::scheduler& s, tcp::acceptor ac
       continue;
     }
     try {
-      s.submit([serve, socket = std::move(socket)]() mutable { return serve(std::move(socket)); },
-               {.name = "connection"});
+      s.submit(serve(std::move(socket)), {.name = "connection"});
     } catch (const takt::rejected_error&) {
       co_return;
     }
@@ -55,9 +55,7 @@ struct listener {
 inline listener listen(takt::scheduler& s, const tcp::endpoint& address, session serve) {
   tcp::acceptor acceptor{s.get_executor(), address};
   const tcp::endpoint bound = acceptor.local_endpoint();
-  return {bound, s.submit([&s, acceptor = std::move(acceptor), serve = std::move(serve)]() mutable {
-            return accept_clients(s, std::move(acceptor), serve);
-          })};
+  return {bound, s.submit(accept_clients(s, std::move(acceptor), std::move(serve)))};
 }
 
 /// Blocks until the work in flight has finished, or has been cut off at the end of `grace`. Returns

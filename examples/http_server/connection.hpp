@@ -3,8 +3,10 @@
 // What the HTTP and WebSocket sessions have in common.
 
 #include "../disconnect.hpp"
+#include "access_log.hpp"
 #include "settings.hpp"
 
+#include <takt/rate_limiter.hpp>
 #include <takt/scheduler.hpp>
 #include <takt/watchdog.hpp>
 
@@ -31,6 +33,8 @@ using response = http::response<http::string_body>;
 struct connection {
   takt::scheduler& scheduler;
   const http_settings& settings;
+  takt::rate_limiter& upstream_rate;
+  access_log& log;
   std::stop_token draining;
   tls_stream& stream;
   takt::watchdog& deadline; ///< Closes the socket. Each phase of the connection moves it.

@@ -14,6 +14,7 @@
 
 #include <array>
 #include <stop_token>
+#include <string>
 #include <tuple>
 
 namespace example {
@@ -70,6 +71,8 @@ inline asio::awaitable<bool> serve_request(const connection& client, beast::flat
   answer.prepare_payload();
   if (asked.method() == http::verb::head)
     answer.body().clear();
+  co_await client.log.add(std::to_string(answer.result_int()) + ' ' +
+                          std::string{asked.method_string()} + ' ' + std::string{asked.target()});
   co_await http::async_write(client.stream, answer, asio::use_awaitable);
   co_return answer.keep_alive();
 }

@@ -1,8 +1,9 @@
 // An HTTPS and WebSocket server on Beast, which drains on SIGTERM or Ctrl-C. All its timing is
-// takt's. Read server.cpp, then http_session.hpp, websocket_session.hpp and upstream.hpp.
+// takt's. Read server.cpp, then http_session.hpp, websocket_session.hpp, upstream.hpp and
+// access_log.hpp.
 //
-//   http_server 8443 --upstream 127.0.0.1:8080
-//   curl --insecure https://127.0.0.1:8443/upstream
+//   http_server 8443 --upstream 127.0.0.1:8080 --access-log access.log
+//   curl --insecure https://127.0.0.1:8443/upstream https://127.0.0.1:8443/metrics
 //
 // Without --certificate and --key, it makes a self-signed certificate that lasts until it exits.
 
@@ -31,6 +32,7 @@ int main(int argc, char** argv) {
   return example::server_main<example::http_server>(
       "http_server", argc, argv,
       {{"--upstream", "ADDRESS:PORT", [&](auto text) { settings.upstream = parse_upstream(text); }},
+       {"--access-log", "FILE", [&](auto path) { settings.access_log_file = path; }},
        {"--certificate", "FILE", [&](auto path) { settings.certificate_file = path; }},
        {"--key", "FILE", [&](auto path) { settings.key_file = path; }}},
       settings);

@@ -5,6 +5,8 @@
 #include "connection.hpp"
 #include "upstream.hpp"
 
+#include <takt/metrics.hpp>
+
 #include <cstdio>
 #include <exception>
 #include <string>
@@ -13,9 +15,10 @@
 namespace example {
 
 /// Browsers are told to show the body as text, whoever wrote it.
-inline response plain_text(http::status status, std::string body) {
+inline response plain_text(http::status status, std::string body,
+                           const char* type = "text/plain; charset=utf-8") {
   response answer{status, 11, std::move(body)};
-  answer.set(http::field::content_type, "text/plain; charset=utf-8");
+  answer.set(http::field::content_type, type);
   answer.set("X-Content-Type-Options", "nosniff");
   return answer;
 }
@@ -31,7 +34,7 @@ inline asio::awaitable<response> relay_upstream(const connection& client) {
   if (!client.settings.upstream)
     co_return plain_text(http::status::not_found, "there is no upstream: see --upstream\n");
   try {
-    std::string body = co_await call_upstream(client.scheduler, client.settings);
+    std::string body = co_await call_upstream(client);
     co_return plain_text(http::status::ok, std::move(body));
   } catch (const takt::cancelled_error&) {
     throw; // The server is stopping.
@@ -46,12 +49,15 @@ inline asio::awaitable<response> route(const connection& client, const request& 
   const bool reads = asked.method() == http::verb::get || asked.method() == http::verb::head;
   if (reads && asked.target() == "/")
     co_return plain_text(http::status::ok, "hello\n");
+  if (reads && asked.target() == "/metrics")
+    co_return plain_text(http::status::ok, takt::prometheus_text(client.scheduler),
+                         takt::prometheus_content_type);
   if (reads && asked.target() == "/upstream")
     co_return co_await relay_upstream(client);
   if (asked.method() == http::verb::post && asked.target() == "/echo")
     co_return plain_text(http::status::ok, asked.body());
   co_return plain_text(http::status::not_found,
-                       "try GET /, GET /upstream, POST /echo or a WebSocket\n");
+                       "try GET /, GET /upstream, GET /metrics, POST /echo or a WebSocket\n");
 }
 
 } // namespace example

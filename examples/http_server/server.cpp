@@ -20,9 +20,17 @@ struct http_server::state {
       : settings(std::move(given)),
         tls(make_tls_context(settings.certificate_file, settings.key_file)),
         scheduler(takt::threads::fixed(settings.threads)),
+        upstream_rate(scheduler, settings.upstream_rate),
+        log(scheduler, settings.access_log_file),
         clients(listen(scheduler, address, [this](tcp::socket socket) {
           return ignoring(is_client_error, serve(std::move(socket)));
         })) {}
+
+  // The connections use members that are destroyed before the scheduler.
+  ~state() {
+    scheduler.shutdown_now();
+    drain(scheduler, 0s);
+  }
 
   asio::awaitable<void> serve(tcp::socket socket) {
     tls_stream stream{std::move(socket), tls};
@@ -32,14 +40,17 @@ struct http_server::state {
     const auto strand = co_await asio::this_coro::executor;
     takt::scope tasks{scheduler, {.executor = strand}};
     takt::watchdog deadline{tasks, [&stream] { stream.next_layer().close(); }};
-    const connection client{scheduler, settings, draining.get_token(), stream, deadline};
+    const connection client{scheduler, settings, upstream_rate, log, draining.get_token(),
+                            stream,    deadline};
     co_await tasks.run_while(close_on_cancel(stream.next_layer(), serve_http(client)));
   }
 
   const http_settings settings;
   asio::ssl::context tls;
   std::stop_source draining;
-  takt::scheduler scheduler; // After all that its tasks use, so that they end first.
+  takt::scheduler scheduler;
+  takt::rate_limiter upstream_rate;
+  access_log log;
   listener clients;
 };
 

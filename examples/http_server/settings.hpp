@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/rate_limiter.hpp>
 #include <takt/time_span.hpp>
 
 #include <boost/asio/ip/tcp.hpp>
@@ -21,7 +22,7 @@ struct http_limits {
   takt::duration handshake = 10s;
   takt::duration idle = 1min;      ///< The wait for a request to begin.
   takt::duration request = 30s;    ///< From a request's first byte to its response's last.
-  takt::duration attempt = 3s;     ///< One of the three tries at the upstream.
+  takt::duration attempt = 3s;     ///< One of three tries at the upstream, queueing included.
   takt::duration ping = 15s;       ///< A WebSocket is pinged this often.
   takt::duration dead_peer = 45s;  ///< It is cut off once it has been silent for this long.
   takt::duration close = 1s;       ///< The wait for a peer to close its side.
@@ -34,6 +35,8 @@ struct http_settings {
   std::string certificate_file{};          ///< In PEM, as is the key. Give both or neither.
   std::string key_file{};
   std::size_t threads = std::max(2U, std::thread::hardware_concurrency());
+  takt::rate_limit upstream_rate{.rate = 100, .burst = 20}; ///< Retries count too.
+  std::string access_log_file{};
 };
 
 } // namespace example

@@ -13,6 +13,8 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <future>
 #include <list>
 #include <optional>
@@ -86,7 +88,8 @@ struct https_fixture {
     http_limits limits{1h, 1h, 1h, 1h, 1h, 1h, 1h, more_than_sockets_hold};
     for (const auto& [field, value] : changes)
       limits.*field = value;
-    server.emplace(loopback, example::http_settings{limits, upstream.address(), {}, {}, 4});
+    settings.limits = limits;
+    server.emplace(loopback, settings);
     address = server->address();
     began = steady_clock::now();
   }
@@ -145,6 +148,7 @@ struct https_fixture {
   };
 
   scripted_upstream upstream;
+  example::http_settings settings{.upstream = upstream.address(), .threads = 4};
   std::optional<example::http_server> server;
   tcp::endpoint address;
   steady_clock::time_point began;
@@ -290,6 +294,66 @@ BOOST_AUTO_TEST_CASE(an_upstream_call_is_retried) {
   BOOST_TEST(client.read_reply().body == "at last");
   client.reset();
   check_all_ended_quietly();
+}
+
+BOOST_AUTO_TEST_CASE(a_404_is_not_retried_nor_is_a_wait_that_is_too_long) {
+  tls_client client{address};
+  for (const auto& [status, headers] : {std::pair{404, ""}, {503, "Retry-After: 86400\r\n"}}) {
+    client.send(get_upstream);
+    upstream.await_request();
+    upstream.answer(status, {}, headers);
+    BOOST_TEST(client.read_reply().status() == 502);
+  }
+  BOOST_TEST(server->stats().runs == 4U, "the listener, the connection and two attempts");
+}
+
+BOOST_AUTO_TEST_CASE(the_upstreams_retry_after_is_obeyed) {
+  tls_client client{address};
+  client.send(get_upstream);
+  upstream.await_request();
+  upstream.answer(429, {}, "Retry-After: 1\r\n");
+  upstream.await_request();
+  BOOST_TEST((steady_clock::now() - began >= 1s));
+  upstream.answer(200);
+  BOOST_TEST(client.read_reply().status() == 200);
+}
+
+BOOST_AUTO_TEST_CASE(calls_to_the_upstream_keep_to_the_rate) {
+  settings.upstream_rate = {.rate = 1, .per = short_limit};
+  const auto before = steady_clock::now();
+  start();
+  tls_client client{address};
+  for (int call = 0; call < 3; ++call) {
+    client.send(get_upstream);
+    upstream.await_request();
+    upstream.answer(200);
+    BOOST_TEST(client.read_reply().status() == 200);
+  }
+  BOOST_TEST((steady_clock::now() - before >= 2 * short_limit));
+}
+
+BOOST_AUTO_TEST_CASE(it_serves_its_metrics) {
+  const auto reply = tls_client{address}.ask("GET /metrics HTTP/1.1\r\nHost: test\r\n\r\n");
+  BOOST_TEST(reply.has("Content-Type: text/plain; version=0.0.4; charset=utf-8"));
+  BOOST_TEST(reply.body.find("\ntakt_threads 4\n") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(the_access_log_is_flushed_in_time_and_at_the_end) {
+  const auto path =
+      std::filesystem::temp_directory_path() / ("takt-log-" + std::to_string(getpid()));
+  const auto contents = [&path] {
+    std::ifstream file{path};
+    return std::string{std::istreambuf_iterator<char>{file}, {}};
+  };
+  settings.access_log_file = path;
+  start();
+  tls_client client{address};
+  client.ask(get_root);
+  BOOST_TEST(eventually([&] { return contents() == "200 GET /\n"; }));
+  client.ask("GET /\xc2\x9b HTTP/1.1\r\nHost: test\r\n\r\n");
+  server.reset();
+  BOOST_TEST(contents() == "200 GET /\n404 GET /??\n");
+  std::filesystem::remove(path);
 }
 
 BOOST_AUTO_TEST_CASE(an_upstream_that_stalls_is_a_failure_and_a_bad_gateway) {

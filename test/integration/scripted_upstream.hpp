@@ -39,8 +39,8 @@ public:
     return !error;
   }
 
-  void answer(int status, const std::string& body = {}) {
-    send("HTTP/1.1 " + std::to_string(status) + " \r\n\r\n" + body);
+  void answer(int status, const std::string& body = {}, const std::string& headers = {}) {
+    send("HTTP/1.1 " + std::to_string(status) + " \r\n" + headers + "\r\n" + body);
     hang_up();
   }
 
