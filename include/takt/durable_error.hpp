@@ -1,5 +1,7 @@
 #pragma once
 
+#include <takt/detail/config.hpp>
+
 #include <boost/config.hpp>
 
 #include <cstdint>

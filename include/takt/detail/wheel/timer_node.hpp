@@ -27,7 +27,7 @@ public:
     deadline_ = deadline;
     std::int64_t code = 2 * (slack.count() >> fine_bits);
     if (code > 2 * most_units) [[unlikely]]
-      code = 2 * (std::min)(slack.count() >> coarse_bits, most_units) + 1;
+      code = 2 * std::min<std::int64_t>(slack.count() >> coarse_bits, most_units) + 1;
     slack_ = deadline < never - duration{most_units << coarse_bits}
                  ? static_cast<std::uint16_t>(code)
                  : 0;
