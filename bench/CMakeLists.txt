@@ -2,6 +2,7 @@ include_directories(.)
 
 takt_add_program(growth harness/harness.cpp scheduler/growth.cpp)
 takt_add_program(queues queue/queues.cpp)
+takt_add_program(waiters queue/batches.cpp queue/limiters.cpp queue/waiters.cpp)
 
 takt_add_program(takt_bench
   harness/harness.cpp

@@ -4,6 +4,8 @@
 // Without interruption points Boost.Thread's queue needs no compiled library, and does less work.
 #define BOOST_THREAD_DONT_PROVIDE_INTERRUPTIONS
 
+#include "taking_turns.hpp"
+
 #include <takt/blocking_queue.hpp>
 
 #include <boost/asio/experimental/concurrent_channel.hpp>
@@ -20,7 +22,6 @@
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
-#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -29,6 +30,7 @@ namespace {
 
 namespace asio = boost::asio;
 using boost::system::error_code;
+using namespace taking_turns;
 
 template <std::size_t Bytes>
 struct payload {
@@ -189,62 +191,19 @@ void async_put_and_take(workload load) {
 
 using run_function = void (*)(workload);
 
-struct settings {
-  std::size_t rounds;
-  std::chrono::duration<double> run_time;
-};
-
-std::chrono::duration<double> time_of(run_function run, workload load) {
-  const auto start = std::chrono::steady_clock::now();
-  run(load);
-  return std::chrono::steady_clock::now() - start;
-}
-
-/// One contender in one row. Their speeds differ a hundredfold, so each gets its own count.
-class cell {
-public:
-  cell(run_function run, workload load, settings how) : run_(run), load_(load) {
-    while (run_ && time_of(run_, load_) < how.run_time / 2)
-      load_.count *= 2;
-  }
-
-  void measure() {
-    if (run_)
-      samples_.push_back(time_of(run_, load_).count() * 1e9 / static_cast<double>(load_.count));
-  }
-
-  [[nodiscard]] bool takes_part() const { return run_ != nullptr; }
-
-  double median() {
-    std::ranges::sort(samples_);
-    return samples_[samples_.size() / 2];
-  }
-
-private:
-  run_function run_;
-  workload load_;
-  std::vector<double> samples_;
-};
-
 /// `runs` holds takt first, and null for a peer that lacks these calls.
 void print_rows(const char* calls, int threads, std::size_t bytes, std::array<run_function, 3> runs,
                 settings how) {
   for (const std::size_t capacity : {1U, 16U, 1024U}) {
-    const workload load{.threads = threads, .capacity = capacity, .count = 64};
-    std::array cells{cell{runs[0], load, how}, cell{runs[1], load, how}, cell{runs[2], load, how}};
-    for (std::size_t round = 0; round < how.rounds; ++round)
-      for (cell& contender : cells)
-        contender.measure();
-
-    const double ours = cells[0].median();
-    std::printf("| %s | %d | %zu | %zu | %.1f |", calls, threads, bytes, capacity, ours);
-    for (cell* peer : {&cells[1], &cells[2]}) {
-      if (peer->takes_part())
-        std::printf(" %.1f | %.2fx |", peer->median(), peer->median() / ours);
-      else
-        std::printf(" | |");
-    }
-    std::printf("\n");
+    std::vector<contender> row;
+    for (const run_function run : runs)
+      row.push_back(!run ? contender{} : [=](std::uint64_t count) {
+        const auto start = std::chrono::steady_clock::now();
+        run({.threads = threads, .capacity = capacity, .count = count});
+        return seconds{std::chrono::steady_clock::now() - start};
+      });
+    std::printf("| %s | %d | %zu | %zu |", calls, threads, bytes, capacity);
+    print_figures(row, 64, how);
   }
 }
 
@@ -265,18 +224,7 @@ void print_rows_for(settings how) {
 } // namespace
 
 int main(int argc, char** argv) try {
-  using namespace std::chrono_literals;
-  const bool quick = argc == 2 && argv[1] == std::string_view{"--quick"};
-  if (argc > 1 && !quick) {
-    std::fputs("usage: queues [--quick]\n", stderr);
-    return 2;
-  }
-  const settings how =
-      quick ? settings{.rounds = 1, .run_time = 1ms} : settings{.rounds = 7, .run_time = 30ms};
-
-  // The C library skips atomic instructions until a process has had a second thread.
-  std::thread{[] {}}.join();
-
+  const settings how = begin_benchmark(argc, argv);
   std::printf("Nanoseconds per element, median of %zu. A gain above 1 is in takt's favour.\n\n",
               how.rounds);
   std::puts("| Calls | Threads | Bytes | Capacity | takt | sync_bounded_queue | Gain "

@@ -2,7 +2,8 @@
 #   - the one whole program, which has `int main`. It comes first, so it needs its own includes;
 #   - definitions, if a line starts with `class` or `asio::awaitable`;
 #   - statements, which may use `s` and `io`.
-# The last two may use what prelude.hpp declares. They are compiled but not run.
+# The last two may use what prelude.hpp declares. They are compiled but not run. A `c++` block is
+# left alone: it is a list of signatures, or needs a newer Boost.
 
 if(TAKT_SANITIZE)
   return()

@@ -7,6 +7,7 @@
 #include <takt/sqlite_store.hpp>
 #include <takt/takt.hpp>
 
+#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/io_context.hpp>

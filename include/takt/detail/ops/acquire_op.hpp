@@ -113,6 +113,17 @@ private:
       grace_ = {};
   }
 
+  // Waiters whose tokens come close together share a wake-up, as tasks do, but no more than a
+  // burst.
+  [[nodiscard]] time_point shared_wakeup(time_point first_ready) const noexcept {
+    const time_span backlog = bucket_.interval() * static_cast<double>(wanted_);
+    const duration slack = engine_.slack_for(backlog.get());
+    if (slack < bucket_.interval())
+      return first_ready;
+    return (std::min)(saturating_add(first_ready, slack),
+                      bucket_.ready_at((std::min)(wanted_, burst())));
+  }
+
   void wait_for_first() noexcept {
     if (is_stopped())
       return;
@@ -127,7 +138,7 @@ private:
     if (ready <= now)
       return engine_.enqueue_soon(*this);
     is_behind_ = true;
-    set_deadline(ready, engine_.slack_for(ready - now));
+    set_deadline(shared_wakeup(ready), engine_.slack_for(ready - now));
     engine_.enqueue(*this, now);
   }
 

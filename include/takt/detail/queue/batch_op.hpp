@@ -13,8 +13,8 @@
 
 namespace takt::detail::queue {
 
-/// `async_take_batch`. As the first consumer it collects elements as they come, which makes room
-/// for producers. Like that of a `take_op`, they are in flight until the upcall.
+/// `async_take_batch`. As the first consumer it takes elements before it is full, which makes
+/// room for producers. Like that of a `take_op`, they are in flight until the upcall.
 template <class Store>
 class batch_op : public queue_op {
   using value_type = typename Store::value_type;
@@ -53,6 +53,10 @@ public:
   }
 
   [[nodiscard]] time_point deadline() const noexcept final { return deadline_; }
+
+  [[nodiscard]] std::uint64_t shortfall() const noexcept final {
+    return items_.empty() ? 0 : most_ - items_.size();
+  }
 
   void abort() noexcept {
     const std::lock_guard lock{*queue_};

@@ -64,7 +64,7 @@ public:
 
   void unlock() noexcept {
     store.shrink_if_sparse();
-    if (needs_notify_)
+    if (needs_notify_ || store.size() >= notify_at_size_)
       notify_waiters_and_unlock();
     else
       mutex_.unlock();
@@ -79,7 +79,7 @@ public:
   /// Takes the lock.
   void close() noexcept {
     const lock_type lock{*this};
-    closed = true;
+    closed = needs_notify_ = true;
     store.watch_commits(); // The last one exhausts the queue.
   }
 
@@ -167,6 +167,7 @@ public:
     BOOST_ASSERT(op.is_waiting);
     op.detach();
     op.error = error;
+    needs_notify_ = true;
     complete(op);
   }
 
@@ -189,6 +190,7 @@ public:
   void on_timer(time_point expiry) noexcept override {
     const lock_type lock{*this};
     timer.on_expiry(expiry);
+    needs_notify_ = true;
   }
 
   completion_sender completions;
@@ -202,6 +204,8 @@ public:
 
 private:
   friend shutdown_listener;
+
+  static constexpr std::uint64_t no_size = ~std::uint64_t{0};
 
   bool can_proceed(const wait_list& waiters) noexcept {
     return &waiters == &consumers ? can_take() : can_insert();
@@ -219,8 +223,12 @@ private:
     } while (timer.is_overtaken());
     if (!consumers.threads.empty() && real_due_time() < consumers.threads.front().wake_at)
       consumers.threads.front().notify(consumer);
-    needs_notify_ =
-        consumers.needs_notify() || producers.needs_notify() || completions.has_unposted();
+    // A batch that has begun need not hear of each insert. Whatever else concerns it sets the flag.
+    const std::uint64_t shortfall =
+        !Store::has_delays && consumers.front_is_async() ? consumers.ops.front().shortfall() : 0;
+    notify_at_size_ = shortfall == 0 ? no_size : std::min<std::uint64_t>(shortfall, capacity);
+    needs_notify_ = (shortfall == 0 && consumers.needs_notify()) || producers.needs_notify() ||
+                    completions.has_unposted();
     mutex_.unlock();
     if (consumer)
       consumer->notify();
@@ -281,6 +289,7 @@ private:
     abandoned_ops abandoned;
     const lock_type lock{*this};
     completions.extract_for_context(context, abandoned);
+    needs_notify_ = true;
     if (completions.is_own_context(context)) {
       abandoned.add_all(consumers.ops);
       abandoned.add_all(producers.ops);
@@ -290,6 +299,7 @@ private:
   }
 
   bool needs_notify_ = false; // Whether `unlock` may have a waiter to notify or a post to retry.
+  std::uint64_t notify_at_size_ = no_size;
   adaptive_mutex mutex_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <takt/detail/support/scope_exit.hpp>
+
 #include <boost/assert.hpp>
 #include <boost/config.hpp>
 
@@ -49,13 +51,14 @@ public:
   /// Adds what is ready to `items`, until they are `most`. It allocates before it takes, so a
   /// failure loses nothing.
   void begin_takes(std::vector<item_type>& items, std::uint64_t most) {
+    const scope_exit count{[&, before = items.size()] { in_flight_ += items.size() - before; }};
     while (items.size() < most && this->ready()) {
       if (items.size() == items.capacity()) { // Most of a delay queue may not be due.
         const std::size_t expected = std::clamp<std::size_t>(this->size(), 16, 256);
         items.reserve(static_cast<std::size_t>(
             (std::min<std::uint64_t>)(most, items.size() + (std::max)(items.size(), expected))));
       }
-      items.push_back(begin_take());
+      items.push_back(extract());
     }
   }
 

@@ -29,6 +29,9 @@ public:
   /// When it will finish with what it has.
   [[nodiscard]] virtual time_point deadline() const noexcept { return never; }
 
+  /// For a batch that has begun: how many more elements fill it. Otherwise zero.
+  [[nodiscard]] virtual std::uint64_t shortfall() const noexcept { return 0; }
+
   /// Removes it from its list and index, if it is in any.
   void detach() noexcept {
     unlink();
