@@ -205,14 +205,20 @@ taking_turns::contender batching(const shape& load) {
     };
 
     std::uint64_t sent = 0;
+    std::size_t next = 0;
     const std::function<void()> put = [&] {
       if constexpr (!std::is_same_v<Queue, buffer_queue>)
         if (sent < count)
           queues[0].async_put(sent++, [&put](error_code) { put(); });
     };
     const std::function<void()> offer = [&] {
-      for (std::size_t i = 0; i < load.chunk && sent < count; ++i)
-        sent += queues[sent * 7919 % load.queues].offer(sent) ? 1U : 0U;
+      // A stride that is prime visits every queue, in an order that no cache can foresee.
+      for (const auto end = std::min(sent + load.chunk, count); sent < end; ++sent) {
+        if (load.queues > 1)
+          next = (next + 7919) % load.queues;
+        if (!queues[next].offer(sent))
+          break;
+      }
       if (sent < count)
         asio::post(shared.io, [&offer] { offer(); });
     };

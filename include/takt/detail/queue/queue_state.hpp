@@ -214,7 +214,8 @@ private:
   BOOST_NOINLINE void notify_waiters_and_unlock() noexcept {
     std::shared_ptr<wakeup_event> consumer;
     std::shared_ptr<wakeup_event> producer;
-    completions.retry_posts();
+    if (completions.has_unposted()) [[unlikely]]
+      completions.retry_posts();
     do {
       do
         serve(consumers, consumer);

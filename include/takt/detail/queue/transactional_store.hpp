@@ -54,7 +54,7 @@ public:
     const scope_exit count{[&, before = items.size()] { in_flight_ += items.size() - before; }};
     while (items.size() < most && this->ready()) {
       if (items.size() == items.capacity()) { // Most of a delay queue may not be due.
-        const std::size_t expected = std::clamp<std::size_t>(this->size(), 16, 256);
+        const std::size_t expected = std::min<std::size_t>(this->size(), 256);
         items.reserve(static_cast<std::size_t>(
             (std::min<std::uint64_t>)(most, items.size() + (std::max)(items.size(), expected))));
       }
