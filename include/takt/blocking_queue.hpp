@@ -17,6 +17,7 @@ namespace takt {
 template <queue_element T>
 class blocking_queue : public queue_interface<detail::queue::fifo_store<T>> {
 public:
+  /// The constructors are those of `queue_interface`.
   using blocking_queue::queue_interface::queue_interface;
 };
 

@@ -42,8 +42,9 @@ public:
   /// takt's rule. Throws as the other constructor does, but no expression is ambiguous.
   cron(std::string_view expression, std::string_view zone, cron_dialect dialect);
 
-  // Moving copies, so that no cron is ever empty.
+  /// Moving copies, so that no cron is ever empty.
   cron(const cron&) = default;
+  /// Likewise. Unlike the other members, it must not race with any other use of this object.
   cron& operator=(const cron&) = default;
 
   /// The first occurrence strictly later than `after`. Any argument is safe: occurrences lie in

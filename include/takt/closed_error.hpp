@@ -38,6 +38,7 @@ public:
 
 } // namespace detail
 
+/// Lets an `error_code` be made from a `queue_errc`, and compared with one.
 inline boost::system::error_code make_error_code(queue_errc code) noexcept {
   static const detail::queue_category category;
   return {static_cast<int>(code), category};
@@ -50,10 +51,10 @@ struct boost::system::is_error_code_enum<takt::queue_errc> : std::true_type {};
 
 namespace takt {
 
-/// Thrown by an insert into a closed queue, and by a take once a closed queue is empty. Its code is
-/// `queue_errc::closed`.
+/// Thrown by an insert into a closed queue, and by a take once a closed queue is empty.
 class BOOST_SYMBOL_VISIBLE closed_error : public boost::system::system_error {
 public:
+  /// Its code is `queue_errc::closed`.
   closed_error() : system_error(make_error_code(queue_errc::closed), "takt") {}
 };
 

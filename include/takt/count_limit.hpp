@@ -11,10 +11,12 @@ namespace takt {
 /// unsigned parameter would make it huge, and no initialiser is a narrowing error.
 class count_limit {
 public:
+  /// A fraction is rounded down.
   template <class Number>
     requires(!std::same_as<Number, count_limit> && std::convertible_to<Number, std::uint64_t>)
   constexpr count_limit(const Number& count) noexcept : count_(clamp(+count)) {}
 
+  /// The count.
   constexpr operator std::uint64_t() const noexcept { return count_; }
 
 private:

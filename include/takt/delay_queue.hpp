@@ -18,6 +18,7 @@ namespace takt {
 template <queue_element T>
 class delay_queue : public queue_interface<detail::queue::heap_store<T>, time_span> {
 public:
+  /// The constructors are those of `queue_interface`.
   using delay_queue::queue_interface::queue_interface;
 };
 

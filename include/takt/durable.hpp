@@ -45,6 +45,7 @@ class durable_scheduler {
   using request_kind = detail::durable::request_kind;
 
 public:
+  /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
   /// Does no I/O. Processes with the same store and `application` are one fleet.
@@ -105,23 +106,25 @@ public:
     return async_request<status_signature, Token>({request_kind::status}, token);
   }
 
-  // These four work on any job in the store, declared here or not. Each completes with
-  // `void(error_code)` once it is stored, or with `durable_errc::no_such_job`.
+  // These four work on any job in the store, declared here or not.
 
   /// Adds one run, after any that is in progress and after any pause. Calls before it starts add no
   /// more, and an occurrence that is due by then serves for it.
+  /// Completes with `void(error_code)` once that is stored, or with `durable_errc::no_such_job`.
   template <boost::asio::completion_token_for<done_signature> Token = default_token>
   auto async_run_now(std::string name, Token&& token = {}) {
     return async_request<done_signature, Token>({request_kind::run_now, std::move(name)}, token);
   }
 
   /// Keeps every process from claiming the job. A run in progress goes on.
+  /// Completes as `async_run_now` does.
   template <boost::asio::completion_token_for<done_signature> Token = default_token>
   auto async_pause(std::string name, Token&& token = {}) {
     return async_request<done_signature, Token>({request_kind::pause, std::move(name)}, token);
   }
 
   /// Undoes `async_pause`. An overdue job runs once.
+  /// Completes as `async_run_now` does.
   template <boost::asio::completion_token_for<done_signature> Token = default_token>
   auto async_resume(std::string name, Token&& token = {}) {
     return async_request<done_signature, Token>({request_kind::resume, std::move(name)}, token);
@@ -129,6 +132,7 @@ public:
 
   /// Ends the job in every process. A run in progress goes on. A later `schedule` begins afresh,
   /// except that fencing tokens keep growing.
+  /// Completes as `async_run_now` does.
   template <boost::asio::completion_token_for<done_signature> Token = default_token>
   auto async_forget(std::string name, Token&& token = {}) {
     return async_request<done_signature, Token>({request_kind::forget, std::move(name)}, token);
@@ -137,6 +141,7 @@ public:
   /// Claims nothing more. Completes with `void(error_code)` once the runs in progress have ended
   /// and their outcomes are stored. After `grace` it asks them to stop, and the code is
   /// `asio::error::timed_out`. The scheduler is left running, and the calls above still work.
+  /// @throws std::invalid_argument for a NaN.
   template <boost::asio::completion_token_for<done_signature> Token = default_token>
   auto async_shutdown(time_span grace, Token&& token = {}) {
     return async_request<done_signature, Token>(

@@ -35,6 +35,7 @@ enum class durable_errc : std::uint8_t {
 /// A short description in English.
 std::string_view to_string(durable_errc reason) noexcept;
 
+/// Writes `to_string(reason)`.
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                              durable_errc reason) {
@@ -49,6 +50,7 @@ public:
       : runtime_error("takt: " + std::string{to_string(reason)} + ": " + std::string{details}),
         reason_(reason) {}
 
+  /// What went wrong.
   [[nodiscard]] durable_errc reason() const noexcept { return reason_; }
 
 private:

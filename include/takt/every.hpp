@@ -30,6 +30,7 @@ public:
                                                              : std::nullopt;
   }
 
+  /// As it was given.
   [[nodiscard]] constexpr std::chrono::seconds period() const noexcept { return period_; }
 
   /// Names the schedule in a durable job's record: "every 600s". It is the same in every release.

@@ -20,7 +20,9 @@ enum class delivery : std::uint8_t {
   at_most_once   ///< It does not.
 };
 
+/// Short for `delivery::at_least_once`.
 inline constexpr delivery at_least_once = delivery::at_least_once;
+/// Short for `delivery::at_most_once`.
 inline constexpr delivery at_most_once = delivery::at_most_once;
 
 /// Options of one durable job. The first three are those of `task_options`.

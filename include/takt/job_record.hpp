@@ -22,49 +22,52 @@ struct job_record {
   /// name that field in `last_error`.
   static constexpr std::int64_t unreadable_format = 0;
 
-  /// Limits in bytes. A longer name or schedule is refused, and a longer error is cut.
+  /// In bytes. A longer name is refused.
   static constexpr std::size_t max_name_size = 255;
+  /// In bytes. A longer `id()` is refused.
   static constexpr std::size_t max_schedule_size = 4096;
+  /// In bytes. A longer error is cut.
   static constexpr std::size_t max_error_size = 1000;
 
-  std::string name{};
+  std::string name{};       ///< The job's, which is unique within its application.
   std::int64_t version = 0; ///< Random, and new with each write. Zero stands for no record.
-  std::int64_t format = current_format;
+  std::int64_t format = current_format; ///< Says how to read the other fields.
 
-  std::string schedule{}; ///< The `id()` of the trigger in force.
-  std::optional<store_time> next_run{};
-  std::string proposed_schedule{};
-  std::optional<store_time> proposed_at{};
+  std::string schedule{};               ///< The `id()` of the trigger in force.
+  std::optional<store_time> next_run{}; ///< The first occurrence that has not been claimed.
+  std::string proposed_schedule{};      ///< The `id()` of a trigger that is waiting to replace it.
+  std::optional<store_time> proposed_at{}; ///< When that was proposed.
   /// When `schedule` replaced another. No occurrence of it counts from before then.
   std::optional<store_time> adopted_at{};
-  bool paused = false;
-  bool forgotten = false;
-  std::optional<store_time> run_requested_at{};
+  bool paused = false;    ///< By `async_pause`.
+  bool forgotten = false; ///< By `async_forget`. The record stays, for its fencing token.
+  std::optional<store_time> run_requested_at{}; ///< By an `async_run_now` that has not been served.
 
-  // The occurrence that has been claimed and has not ended, if there is one.
+  /// The occurrence that has been claimed and has not ended, if there is one.
   std::optional<store_time> occurrence{};
-  bool manual = false;            ///< `async_run_now` asked for it.
-  bool repeatable = false;        ///< It was claimed under `at_least_once`.
-  std::int64_t attempt = 0;       ///< How many times it has been started.
-  std::int64_t interruptions = 0; ///< How many of those attempts were interrupted.
-  std::string holder{};           ///< The process that runs it. Empty between attempts.
-  std::optional<store_time> claimed_at{};
-  std::int64_t heartbeat = 0; ///< Grows with each renewal of the lease.
-  std::int64_t lease_ms = 0;  ///< Of the process that last declared or claimed the job.
-  std::int64_t fencing_token = 0;
-  std::optional<store_time> retry_at{};
+  bool manual = false;                    ///< `async_run_now` asked for it.
+  bool repeatable = false;                ///< It was claimed under `at_least_once`.
+  std::int64_t attempt = 0;               ///< How many times it has been started.
+  std::int64_t interruptions = 0;         ///< How many of those attempts were interrupted.
+  std::string holder{};                   ///< The process that runs it. Empty between attempts.
+  std::optional<store_time> claimed_at{}; ///< When the latest attempt was claimed.
+  std::int64_t heartbeat = 0;             ///< Grows with each renewal of the lease.
+  std::int64_t lease_ms = 0;              ///< Of the process that last declared or claimed the job.
+  std::int64_t fencing_token = 0;         ///< Grows with each claim.
+  std::optional<store_time> retry_at{};   ///< When the next attempt is due, after a failure.
 
-  std::string last_outcome{}; ///< `to_string` of a `job_outcome`, or empty.
-  std::optional<store_time> last_occurrence{};
-  std::optional<store_time> last_ended_at{};
-  std::int64_t last_duration_us = 0;
-  std::optional<store_time> last_success_at{};
-  std::string last_error{};
-  std::int64_t succeeded = 0;
-  std::int64_t failed = 0;
-  std::int64_t interrupted = 0;
-  std::int64_t skipped = 0;
+  std::string last_outcome{};                  ///< `to_string` of a `job_outcome`, or empty.
+  std::optional<store_time> last_occurrence{}; ///< The occurrence that `last_outcome` is of.
+  std::optional<store_time> last_ended_at{};   ///< When that attempt ended.
+  std::int64_t last_duration_us = 0;           ///< How long it took.
+  std::optional<store_time> last_success_at{}; ///< When the latest success ended.
+  std::string last_error{};                    ///< Why the latest other outcome came about.
+  std::int64_t succeeded = 0;                  ///< Attempts that returned.
+  std::int64_t failed = 0;                     ///< Attempts that threw.
+  std::int64_t interrupted = 0; ///< Attempts that were stopped, or ended with their process.
+  std::int64_t skipped = 0;     ///< Times that `max_lateness` passed over occurrences.
 
+  /// Compares every field.
   friend bool operator==(const job_record&, const job_record&) = default;
 
   /// Calls `visit(name, pointer to member)` for each field, in order. A field is a `std::string`,

@@ -10,7 +10,8 @@
 
 namespace takt {
 
-/// What the body of a durable job may ask about its run. Valid until the run ends.
+/// What the body of a durable job may ask about its run. Valid until the run ends. `retry_after`
+/// and `finish` must not race with each other or the end of the run; the rest is thread-safe.
 class job_run {
 public:
   job_run(const job_run&) = delete;
@@ -31,6 +32,7 @@ public:
 
   /// Set before the lease can be lost, by the job's `timeout`, and when a shutdown's grace ends.
   [[nodiscard]] std::stop_token stop_token() const { return task_.stop_token(); }
+  /// Whether that token is set, or the `timeout` has passed.
   [[nodiscard]] bool stop_requested() const noexcept { return task_.stop_requested(); }
 
   /// Ends a run that has been asked to stop, as interrupted, or as failed after its `timeout`. A

@@ -26,14 +26,15 @@ struct store_call {
 struct job_snapshot {
   /// A time that the store's clock has already shown, read for this call.
   store_time now;
+  /// In any order.
   std::vector<job_record> records;
 };
 
 /// Replaces the record named `record.name`, if its version is `expected_version`. If that is zero,
 /// it inserts the record, if there is none.
 struct job_write {
-  std::int64_t expected_version;
-  job_record record;
+  std::int64_t expected_version; ///< Zero for no record.
+  job_record record;             ///< With its new version.
 };
 
 /// Where durable jobs are kept. A store makes no decisions, so a new one needs only these two
@@ -45,6 +46,7 @@ struct job_write {
 /// store must own whatever it uses.
 class job_store {
 public:
+  /// May run on the store's own thread.
   virtual ~job_store() = default;
 
   /// The records with these names, or all records if `names` is empty, in any order. They reflect

@@ -45,8 +45,9 @@ struct task_options {
 struct scheduler_options {
   /// Gets each timeout, and each failure that nobody reads. By default, one line on stderr.
   std::function<void(const task_info&, std::exception_ptr)> on_error{};
-  /// Called on the running thread, around each run.
+  /// Called on the running thread, before each run.
   std::function<void(const run_info&)> before_run{};
+  /// Likewise after each run, or attempt.
   std::function<void(const run_info&)> after_run{};
   /// Called first on each owned thread. By default, the thread is named `takt-N`.
   std::function<void(std::size_t index)> on_thread_start{};

@@ -22,11 +22,11 @@ enum class missed_runs : std::uint8_t {
 enum class on_failure : std::uint8_t { stop, keep_going };
 
 /// The waits of `retry`. Each is drawn from the upper half of a ceiling that doubles from `first`
-/// up to `max`. `attempts` includes the first.
+/// up to `max`.
 struct backoff {
-  time_span first = std::chrono::milliseconds{100};
-  time_span max = std::chrono::seconds{30};
-  count_limit attempts = 8;
+  time_span first = std::chrono::milliseconds{100}; ///< The first ceiling. Not negative.
+  time_span max = std::chrono::seconds{30};         ///< The highest ceiling. Not negative.
+  count_limit attempts = 8;                         ///< At least 1, as the first counts too.
   /// Given the exception of an attempt that has failed, says whether to make another. By default,
   /// always. It is called on that attempt's thread, with no lock held.
   std::optional<std::function<bool(std::exception_ptr)>> retry_if{};

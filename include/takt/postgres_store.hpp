@@ -22,12 +22,17 @@ public:
   /// A copy has a connection of its own.
   postgres_store(const postgres_store& other);
   postgres_store& operator=(const postgres_store&) = delete;
+  /// Closes the connection.
   ~postgres_store() override;
 
   /// The SQL that creates the tables, for a database in which the program may not.
   [[nodiscard]] static std::string schema();
 
+  /// See `job_store::load`.
+  /// @throws durable_error
   job_snapshot load(const store_call& call, std::span<const std::string> names) override;
+  /// See `job_store::compare_and_swap`.
+  /// @throws durable_error
   std::vector<bool> compare_and_swap(const store_call& call,
                                      std::span<const job_write> writes) override;
 

@@ -46,13 +46,17 @@ class queue_interface {
   using batch_signature = void(error_code, std::vector<typename Store::value_type>);
 
 public:
+  /// The element type, `T`.
   using value_type = typename Store::value_type;
+  /// The type of sizes and capacities.
   using size_type = std::size_t;
+  /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
   /// The capacity of a queue that was given none.
   static constexpr size_type unbounded = (std::numeric_limits<size_type>::max)();
 
+  /// Unbounded, and only for calls that are not asynchronous.
   queue_interface() : queue_interface(unbounded) {}
 
   /// @throws std::invalid_argument unless `capacity` is positive.
@@ -63,6 +67,8 @@ public:
   explicit queue_interface(executor_type executor)
       : queue_interface(std::move(executor), unbounded) {}
 
+  /// Likewise, with a capacity.
+  /// @throws std::invalid_argument unless `capacity` is positive.
   queue_interface(executor_type executor, std::integral auto capacity)
       : queue_interface(std::move(executor), capacity, nullptr) {}
 
@@ -123,6 +129,7 @@ public:
         initiate_put{state_}, token, std::move(value), checked(delay...));
   }
 
+  /// Likewise, with a copy of `value`.
   template <boost::asio::completion_token_for<void(error_code)> Token = default_token>
     requires std::copy_constructible<value_type>
   auto async_put(const value_type& value, Delay... delay, Token&& token = {}) {
@@ -222,6 +229,7 @@ public:
     });
   }
 
+  /// Likewise, to an output iterator.
   template <std::output_iterator<value_type> Iterator>
   size_type drain_to(Iterator target, count_limit most = unbounded) {
     return detail::queue::drain(*state_, most,
@@ -235,6 +243,7 @@ public:
   /// counts as left until the `async_take` or `drain_to` that has it can no longer give it back.
   void close() noexcept { state_->close(); }
 
+  /// Whether `close` has been called. Elements may be left.
   [[nodiscard]] bool is_closed() const noexcept {
     const std::lock_guard lock{*state_};
     return state_->closed;
@@ -246,7 +255,9 @@ public:
     return state_->store.size();
   }
 
+  /// Whether `size()` is zero.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  /// As it was given, or `unbounded`.
   [[nodiscard]] size_type capacity() const noexcept { return state_->capacity; }
 
   /// Always `unbounded` for an unbounded queue.

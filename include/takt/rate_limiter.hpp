@@ -17,10 +17,12 @@ namespace takt {
 /// variable in an initialiser would be a narrowing error.
 class token_amount {
 public:
+  /// A whole number is exact up to 2^53.
   template <class Number>
     requires std::is_arithmetic_v<Number>
   constexpr token_amount(Number amount) noexcept : amount_(static_cast<double>(amount)) {}
 
+  /// The amount.
   constexpr operator double() const noexcept { return amount_; }
 
 private:
@@ -30,9 +32,9 @@ private:
 /// The limit of a `rate_limiter`: `rate` tokens come, evenly spaced, in each `per`, and up to
 /// `burst` of them are kept while nobody wants them.
 struct rate_limit {
-  token_amount rate = 0;
-  time_span per = std::chrono::seconds{1};
-  count_limit burst = 1;
+  token_amount rate = 0;                   ///< There is no default. Infinity means no limit.
+  time_span per = std::chrono::seconds{1}; ///< The time in which `rate` tokens come.
+  count_limit burst = 1;                   ///< Also the most that one call may ask for.
 };
 
 /// A token bucket on a scheduler's clock. It starts full, and serves its waiters in order.
@@ -45,6 +47,7 @@ class rate_limiter {
   using default_token = boost::asio::default_completion_token_t<boost::asio::any_io_executor>;
 
 public:
+  /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
   /// @throws std::invalid_argument unless each field of `limit` is positive.

@@ -9,7 +9,8 @@
 
 namespace takt {
 
-/// What a body may ask about its run. Valid until the run ends.
+/// What a body may ask about its run. Valid until the run ends. `finish` must not race with the end
+/// of the run; the rest is thread-safe.
 class run_context {
 public:
   run_context(const run_context&) = delete;

@@ -25,9 +25,11 @@ class scheduler : public scheduling_interface<scheduler> {
   using done_signature = void(boost::system::error_code);
 
 public:
+  /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
   /// Runs on a borrowed executor, and starts no thread.
+  /// @throws std::invalid_argument for an empty executor or a bad option, as do the others.
   explicit scheduler(executor_type executor, scheduler_options options = {})
       : engine_(detail::engine::create(std::move(executor), {}, std::move(options))) {}
 
@@ -61,8 +63,9 @@ public:
     hooks = engine_->take_hooks();
   }
 
-  /// Completes with `void(error_code)` after `delay`, or with `operation_aborted` when it is
-  /// cancelled or the scheduler stops.
+  /// Completes with `void(error_code)` after `delay`, or with `operation_aborted` after any type of
+  /// cancellation or `shutdown_now`.
+  /// @throws std::invalid_argument for a NaN.
   template <boost::asio::completion_token_for<done_signature> Token =
                 boost::asio::default_completion_token_t<executor_type>>
   auto async_sleep(time_span delay, Token&& token = {}) {
@@ -73,6 +76,7 @@ public:
   /// Adapts `token`, so that its operation gets terminal cancellation after `timeout`, or when the
   /// scheduler stops. That is emitted on the handler's executor, or else the operation's. If
   /// neither names one, it is a compile error.
+  /// @throws std::invalid_argument for a NaN.
   template <class Token = boost::asio::default_completion_token_t<executor_type>>
   [[nodiscard]] cancel_after_token<std::decay_t<Token>> cancel_after(time_span timeout,
                                                                      Token&& token = {}) const {
@@ -104,6 +108,7 @@ public:
   /// sleep or a `cancel_after` is in flight. Then it shuts down, and completes with
   /// `void(error_code)`. If `grace` runs out first it calls `shutdown_now`, and completes at
   /// termination with `timed_out`. Cancelling it drops the grace, but not the drain.
+  /// @throws std::invalid_argument for a NaN.
   template <boost::asio::completion_token_for<done_signature> Token =
                 boost::asio::default_completion_token_t<executor_type>>
   auto async_shutdown(time_span grace, Token&& token = {}) {
@@ -111,6 +116,7 @@ public:
         detail::initiate<detail::shutdown_op>{{engine_}}, token, detail::or_zero(grace, "grace"));
   }
 
+  /// Whether it refuses new tasks.
   [[nodiscard]] bool is_shutdown() const noexcept {
     const auto lock = engine_->lock();
     return engine_->current_mode() != detail::engine::mode::open;
@@ -136,6 +142,7 @@ public:
   }
 
   /// Starts all threads of a fixed pool, or the first of a cached one, without waiting for tasks.
+  /// @throws std::system_error if it has no thread, and none can be started.
   void start_threads() {
     const auto lock = engine_->lock();
     if (pool_)
@@ -144,7 +151,9 @@ public:
 
   /// Whether it was made from a `virtual_time`.
   [[nodiscard]] bool is_virtual() const noexcept { return engine_->clock().is_simulated(); }
+  /// Its steady clock, real or virtual.
   [[nodiscard]] time_point now() const noexcept { return engine_->clock().now(); }
+  /// Its wall clock, real or virtual.
   [[nodiscard]] wall_time_point wall_now() const noexcept { return engine_->clock().wall_now(); }
 
   /// Like any executor, it must be destroyed before its context: for owned threads, the scheduler.
@@ -154,6 +163,7 @@ public:
     return engine_->executor();
   }
 
+  /// A consistent snapshot. Subtract an earlier one for the figures of the time between.
   [[nodiscard]] scheduler_stats stats() const noexcept {
     const auto lock = engine_->lock();
     return engine_->counts.snapshot(pool_ ? pool_->size() : 0);

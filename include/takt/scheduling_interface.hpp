@@ -31,11 +31,13 @@ concept supported_clock = std::same_as<Clock, std::chrono::steady_clock> ||
 template <class Self>
 class scheduling_interface {
 public:
-  /// Runs `body` as soon as possible.
+  /// Runs `body` as soon as possible. Here, and for the next two calls, it may also be an awaitable
+  /// or a deferred operation, which the task takes over.
   template <task_body_argument F>
   task<task_result_t<F>> submit(F&& body) {
     return schedule(time_span{}, std::forward<F>(body));
   }
+  /// Likewise, with options.
   template <task_body_argument F>
   task<task_result_t<F>> submit(F&& body, task_options options) {
     return schedule(time_span{}, std::forward<F>(body), std::move(options));
@@ -46,6 +48,7 @@ public:
   task<task_result_t<F>> schedule(time_span delay, F&& body) {
     return start_once(after(delay, "delay"), std::forward<F>(body));
   }
+  /// Likewise, with options.
   template <task_body_argument F>
   task<task_result_t<F>> schedule(time_span delay, F&& body, task_options options) {
     return start_once(after(delay, "delay"), std::forward<F>(body), options);
@@ -59,6 +62,7 @@ public:
     else
       return schedule_at(time, std::forward<F>(body), {});
   }
+  /// Likewise, with options.
   template <supported_clock Clock, class Duration, task_body_argument F>
   task<task_result_t<F>> schedule_at(std::chrono::time_point<Clock, Duration> time, F&& body,
                                      task_options options) {

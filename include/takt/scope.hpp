@@ -14,9 +14,11 @@ class scope : public scheduling_interface<scope> {
   using join_signature = void(boost::system::error_code);
 
 public:
+  /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
   /// `options` apply to each task, except for the fields that its own call sets.
+  /// @throws std::invalid_argument for a bad option.
   explicit scope(scheduler& parent, task_options options = {})
       : state_(new detail::scope_state(detail::access::engine_of(parent), std::move(options))) {}
 
@@ -50,8 +52,8 @@ public:
     return detail::run_while(detail::scope_ptr{get_scope()}, std::move(body));
   }
 
-  /// Completes with `void(error_code)` once the scope has no unfinished task. Cancelling the wait
-  /// leaves the tasks alone.
+  /// Completes with `void(error_code)` once the scope has no unfinished task. After any type of
+  /// cancellation it completes with `operation_aborted`, and leaves the tasks alone.
   template <boost::asio::completion_token_for<join_signature> Token =
                 boost::asio::default_completion_token_t<boost::asio::any_io_executor>>
   auto async_join(Token&& token = {}) {

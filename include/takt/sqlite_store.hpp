@@ -21,9 +21,14 @@ public:
   /// A copy has a connection of its own.
   sqlite_store(const sqlite_store& other);
   sqlite_store& operator=(const sqlite_store&) = delete;
+  /// Closes the file.
   ~sqlite_store() override;
 
+  /// See `job_store::load`.
+  /// @throws durable_error
   job_snapshot load(const store_call& call, std::span<const std::string> names) override;
+  /// See `job_store::compare_and_swap`.
+  /// @throws durable_error
   std::vector<bool> compare_and_swap(const store_call& call,
                                      std::span<const job_write> writes) override;
 

@@ -21,14 +21,13 @@ struct lateness_stats {
                                     100ms, 250ms, 500ms, 1s,  2500ms, 5s,  10s,  30s,  60s};
   }();
 
-  /// Percentiles are never too low, and at most an eighth too high.
-  duration p50{};
-  duration p90{};
-  duration p99{};
-  duration p999{};
+  duration p50{};  ///< The median. Percentiles are never too low, and at most an eighth too high.
+  duration p90{};  ///< The 90th percentile.
+  duration p99{};  ///< The 99th.
+  duration p999{}; ///< The 99.9th.
   /// Exact, except in the difference of two snapshots, where it is like a percentile.
   duration max{};
-  std::uint64_t count = 0;
+  std::uint64_t count = 0; ///< Runs.
   /// Floating, because a busy scheduler's sum can pass the 292 years of a `duration`.
   std::chrono::duration<double, std::nano> sum{};
   /// `buckets[i]` counts the runs that were later than `bounds[i - 1]`, and at most `bounds[i]`
@@ -40,17 +39,16 @@ struct lateness_stats {
 
 /// A consistent snapshot of a scheduler's counts since it was made. Sleeps are not tasks.
 struct scheduler_stats {
-  std::size_t pending = 0; ///< Accepted and unfinished: waiting, paused or running.
-  /// Tasks, by how they ended.
-  std::uint64_t completed = 0;
-  std::uint64_t failed = 0;
-  std::uint64_t cancelled = 0;
-  std::uint64_t rejected = 0;
-  std::uint64_t runs = 0;     ///< Runs begun.
-  std::size_t threads = 0;    ///< Owned threads that are alive.
-  std::uint64_t overruns = 0; ///< Runs of fixed-rate tasks that lasted longer than their period.
-  lateness_stats lateness{};
-  std::uint64_t timeouts = 0; ///< Runs that reached their `timeout`.
+  std::size_t pending = 0;     ///< Accepted and unfinished: waiting, paused or running.
+  std::uint64_t completed = 0; ///< Tasks that have completed.
+  std::uint64_t failed = 0;    ///< Tasks that have failed.
+  std::uint64_t cancelled = 0; ///< Tasks that have been cancelled.
+  std::uint64_t rejected = 0;  ///< Tasks that were refused.
+  std::uint64_t runs = 0;      ///< Runs begun.
+  std::size_t threads = 0;     ///< Owned threads that are alive.
+  std::uint64_t overruns = 0;  ///< Runs of fixed-rate tasks that lasted longer than their period.
+  lateness_stats lateness{};   ///< Of the runs.
+  std::uint64_t timeouts = 0;  ///< Runs that reached their `timeout`.
 };
 
 namespace detail {

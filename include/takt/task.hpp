@@ -21,11 +21,15 @@ namespace takt {
 template <class R = void>
 class task {
 public:
+  /// The result's type.
   using value_type = R;
+  /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
+  /// Has no task.
   task() noexcept = default;
 
+  /// Whether it has a task.
   [[nodiscard]] bool valid() const noexcept { return task_ != nullptr; }
 
   /// Waits, then returns a copy of the result. Rethrows the task's exception, or throws
@@ -56,7 +60,8 @@ public:
   }
 
   /// Completes with `void(std::exception_ptr, R)`, or `void(std::exception_ptr)` for `task<>`. The
-  /// result is copied, or taken if it cannot be. Cancelling the wait leaves the task alone.
+  /// result is copied, or taken if it cannot be. After any type of cancellation it completes with a
+  /// `system_error` of `operation_aborted`, and leaves the task alone.
   template <boost::asio::completion_token_for<typename detail::wait_signature<R>::type> Token =
                 boost::asio::default_completion_token_t<executor_type>>
   auto async_wait(Token&& token = {}) const& { // NOLINT(modernize-use-nodiscard): often void
@@ -68,6 +73,7 @@ public:
   }
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+  /// A compile error, which says what to write.
   template <class Token = boost::asio::default_completion_token_t<executor_type>>
   auto async_wait(Token&& token = {}) const&& {
     static_assert(!std::is_same_v<Token, Token>,
@@ -85,6 +91,7 @@ public:
   bool cancel() const noexcept { return task_ && detail::cancel(*task_); }
 
   /// Makes the next run due `delay` from now. False for a done task or a running one-shot.
+  /// @throws std::invalid_argument for a NaN.
   bool reschedule(time_span delay) const {
     return task_ && detail::reschedule(*task_, detail::or_zero(delay, "delay"));
   }
@@ -100,8 +107,11 @@ public:
 
   // NOLINTEND(modernize-use-nodiscard)
 
+  /// What the task is doing, or how it has ended.
   [[nodiscard]] task_state state() const { return detail::state_of(impl()); }
+  /// Whether it has completed, failed or been cancelled. False with no task.
   [[nodiscard]] bool is_done() const noexcept { return task_ && task_->is_done(); }
+  /// Whether it is a series. False with no task.
   [[nodiscard]] bool is_periodic() const noexcept { return task_ && task_->is_series(); }
 
   /// The time left until the next run. Zero if that is overdue, or if the task is running or done.

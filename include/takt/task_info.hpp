@@ -13,6 +13,7 @@
 
 namespace takt {
 
+/// What a task is doing. The last three say how it has ended.
 enum class task_state : std::uint8_t { waiting, paused, running, completed, failed, cancelled };
 
 /// The enumerator's name.
@@ -22,6 +23,7 @@ constexpr std::string_view to_string(task_state state) noexcept {
   return names[static_cast<std::size_t>(state)];
 }
 
+/// Writes `to_string(state)`.
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                              task_state state) {
@@ -30,8 +32,8 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 
 /// A snapshot of one task.
 struct task_info {
-  std::string name{};
-  task_state state = task_state::waiting;
+  std::string name{};                        ///< The option `name`.
+  task_state state = task_state::waiting;    ///< When the snapshot was made.
   time_point next_run = (time_point::max)(); ///< `max()` while it runs and once it has ended.
   std::uint64_t runs = 0;                    ///< Runs begun.
   bool periodic = false;      ///< Whether it is a series. Only a series has the rest.
@@ -43,7 +45,7 @@ struct task_info {
 
 /// One run, as the `before_run` and `after_run` hooks see it.
 struct run_info {
-  std::string name{};
+  std::string name{};         ///< The task's option `name`.
   takt::duration lateness{};  ///< From the deadline to the start.
   takt::duration duration{};  ///< Zero before the run.
   std::exception_ptr error{}; ///< What the body threw, if anything.

@@ -14,6 +14,7 @@ namespace takt {
 class threads {
 public:
   /// `count` threads, started one per arriving task, or all when the executor is handed out.
+  /// @throws std::invalid_argument unless `count` is positive.
   static threads fixed(std::size_t count) { return {count, std::nullopt}; }
 
   /// One thread, which runs submissions in order.
@@ -21,10 +22,12 @@ public:
 
   /// Adds a thread, up to `max`, whenever work may wait and all threads are busy, and retires one
   /// that has not been needed for `keep_alive`.
+  /// @throws std::invalid_argument unless `max` is positive and `keep_alive` is not negative.
   static threads cached(std::size_t max = 256, time_span keep_alive = std::chrono::seconds{60}) {
     return {max, detail::not_negative(keep_alive, "keep_alive")};
   }
 
+  /// The most threads that it may have.
   [[nodiscard]] std::size_t(max)() const noexcept { return max_; }
   /// Empty for a fixed pool.
   [[nodiscard]] std::optional<duration> keep_alive() const noexcept { return keep_alive_; }

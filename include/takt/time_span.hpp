@@ -13,21 +13,26 @@
 
 namespace takt {
 
-/// The units in which takt reports time.
+/// The unit in which takt reports time.
 using duration = std::chrono::nanoseconds;
+/// A time on the steady clock.
 using time_point = std::chrono::time_point<std::chrono::steady_clock, duration>;
+/// A time on the system clock.
 using wall_time_point = std::chrono::time_point<std::chrono::system_clock, duration>;
 
 /// The type of every duration that takt is given. Any `std::chrono::duration` converts to it,
 /// rounding up and saturating, so `0.5s` and `hours::max()` mean what they say.
 class time_span {
 public:
+  /// Zero.
   constexpr time_span() noexcept = default;
 
+  /// A NaN is kept, and refused by the call that it is passed to.
   template <class Rep, class Period>
   constexpr time_span(std::chrono::duration<Rep, Period> value) noexcept
       : count_(convert<std::ratio_divide<Period, std::nano>>(value.count())) {}
 
+  /// Its value.
   /// @throws std::invalid_argument for a NaN, naming `argument`.
   [[nodiscard]] constexpr duration get(const char* argument = "a duration") const {
     if (count_ == not_a_number)
@@ -35,6 +40,7 @@ public:
     return duration{count_};
   }
 
+  /// Compares the rounded values.
   friend constexpr bool operator==(time_span, time_span) = default;
 
 private:

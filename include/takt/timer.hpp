@@ -32,15 +32,17 @@ class basic_timer {
   using signature = void(boost::system::error_code);
 
 public:
+  /// The type of `get_executor()`.
   using executor_type = Executor;
-  using clock_type = std::chrono::steady_clock;
-  using duration = takt::duration;
-  using time_point = takt::time_point;
-  using traits_type = boost::asio::wait_traits<clock_type>;
+  using clock_type = std::chrono::steady_clock; ///< Under virtual time, only its units apply.
+  using duration = takt::duration;              ///< Nanoseconds.
+  using time_point = takt::time_point;          ///< A time on the scheduler's clock.
+  using traits_type = boost::asio::wait_traits<clock_type>; ///< As in Asio. It is not used.
 
+  /// As in Asio, for `as_default_on`.
   template <class Other>
   struct rebind_executor {
-    using other = basic_timer<Other>;
+    using other = basic_timer<Other>; ///< The timer with that executor type.
   };
 
   /// A timer that has already expired. It may outlive the scheduler and its context.
@@ -64,13 +66,18 @@ public:
   basic_timer(scheduler& host, Context& context, Expiry... expiry)
       : basic_timer(host, any_executor{context.get_executor()}, expiry...) {}
 
+  /// Expires after `delay`.
+  /// @throws std::invalid_argument for a NaN.
   basic_timer(scheduler& host, time_span delay) : basic_timer(host) { expires_after(delay); }
+  /// Likewise, with an executor.
   basic_timer(scheduler& host, any_executor executor, time_span delay)
       : basic_timer(host, std::move(executor)) {
     expires_after(delay);
   }
 
+  /// Expires at `time`.
   basic_timer(scheduler& host, time_point time) : basic_timer(host) { expires_at(time); }
+  /// Likewise, with an executor.
   basic_timer(scheduler& host, any_executor executor, time_point time)
       : basic_timer(host, std::move(executor)) {
     expires_at(time);
@@ -78,6 +85,7 @@ public:
 
   /// Takes over the expiry and the waits of `other`, which is left as if newly made.
   basic_timer(basic_timer&& other) noexcept { take_over(other); }
+  /// Likewise, from a timer with another default token.
   template <class Other>
   basic_timer(basic_timer<Other>&& other) noexcept {
     take_over(other);
@@ -100,10 +108,11 @@ public:
     return executor_type(executor_ ? *executor_ : detail::initiation{engine_}.get_executor());
   }
 
+  /// As it was last set.
   [[nodiscard]] time_point expiry() const noexcept { return waits_.expiry; }
 
-  /// These two cancel the waits as `cancel` does, and return their number. `time` is by the
-  /// scheduler's clock. A `delay` that is too long for the clock means never.
+  /// Sets the expiry, by the scheduler's clock. Cancels the waits as `cancel` does, and returns
+  /// their number.
   std::size_t expires_at(time_point time) noexcept {
     const std::size_t count = cancel();
     waits_.expiry = time;
@@ -112,6 +121,8 @@ public:
     return count;
   }
 
+  /// Likewise. A `delay` that is too long for the clock means never.
+  /// @throws std::invalid_argument for a NaN.
   std::size_t expires_after(time_span delay) {
     const duration wait = delay.get("delay");
     detail::prefetch(this, 0,
@@ -144,6 +155,7 @@ public:
       detail::sleep_until(waits_.expiry);
   }
 
+  /// Likewise. It never fails.
   void wait(boost::system::error_code& error) {
     wait();
     error = {};
@@ -208,6 +220,7 @@ private:
   detail::timer_waits waits_;
 };
 
+/// The timer to use, unless it needs a default completion token of its own.
 using timer = basic_timer<boost::asio::any_io_executor>;
 
 } // namespace takt

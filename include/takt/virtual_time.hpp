@@ -18,12 +18,16 @@ namespace takt {
 
 /// A clock for tests that moves only when told to. Schedulers that are made from it run on `io`.
 /// Its wall clock starts at 2000-01-01T00:00:00Z.
+/// Every member is thread-safe, but only one thread at a time may be in `advance`.
 class virtual_time {
 public:
+  /// `io` must outlive every call of `advance`.
   explicit virtual_time(boost::asio::io_context& io) : io_(io) {}
   virtual_time(const virtual_time&) = delete;
 
+  /// The steady clock.
   [[nodiscard]] time_point now() const noexcept { return time_->now; }
+  /// The wall clock.
   [[nodiscard]] wall_time_point wall_now() const noexcept { return time_->wall_now; }
 
   /// Visits each deadline up to and including `span` from now, polling `io` between them. Nothing

@@ -32,6 +32,7 @@ public:
       create(detail::access::engine_of(host), nullptr, nullptr, std::forward<F>(callback));
   }
 
+  /// Likewise, with options for each call.
   template <task_body_argument F>
   watchdog(scheduler& host, F&& callback, task_options options) {
     create(detail::access::engine_of(host), nullptr, &options, std::forward<F>(callback));

@@ -35,6 +35,7 @@ public:
 
 } // namespace detail::durable
 
+/// Lets an `error_code` be made from a `durable_errc`, and compared with one.
 inline boost::system::error_code make_error_code(durable_errc code) noexcept {
   static const detail::durable::error_category category;
   return {static_cast<int>(code), category};
