@@ -1,6 +1,7 @@
 #pragma once
 
 #include <takt/detail/config.hpp>
+#include <takt/detail/support/weak_owner.hpp>
 #include <takt/policies.hpp>
 #include <takt/time_span.hpp>
 
@@ -30,7 +31,7 @@ struct job_options {
   /// Where its runs go. By default, the scheduler's executor.
   boost::asio::any_io_executor executor{};
   /// Kept alive during each run. Once it has expired, this process leaves the job to others.
-  std::optional<std::weak_ptr<const void>> owner{};
+  std::optional<detail::weak_owner> owner{};
   /// Asks a run to stop once it has lasted this long.
   std::optional<time_span> timeout{};
   /// The most that is added to each occurrence. The amount follows from the name and the

@@ -2,6 +2,7 @@
 
 #include <takt/count_limit.hpp>
 #include <takt/detail/config.hpp>
+#include <takt/detail/support/weak_owner.hpp>
 #include <takt/errors.hpp>
 #include <takt/policies.hpp>
 #include <takt/task_info.hpp>
@@ -25,8 +26,9 @@ struct task_options {
   std::string name{};
   /// Where it runs, such as a connection's strand. By default, the scheduler's executor.
   boost::asio::any_io_executor executor{};
-  /// Kept alive during each run. Once it has expired, the task is cancelled instead of run.
-  std::optional<std::weak_ptr<const void>> owner{};
+  /// A `shared_ptr` or `weak_ptr`, held weakly and kept alive during each run. Once it has expired,
+  /// the task is cancelled instead of run.
+  std::optional<detail::weak_owner> owner{};
   /// Asks a run to stop once it has lasted this long, and reports that to `on_error`.
   std::optional<time_span> timeout{};
   /// The most that is added at random to each run's deadline. It never accumulates.

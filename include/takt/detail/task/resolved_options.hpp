@@ -39,8 +39,7 @@ public:
     }
     if (options.owner)
       owner = std::move(*options.owner);
-    if (const decltype(owner) empty;
-        has_owner && !owner.owner_before(empty) && !empty.owner_before(owner))
+    if (has_owner && never_had_object(owner))
       throw std::invalid_argument("takt: owner never had an object");
     if (!options.name.empty())
       cold().name = std::move(options.name);

@@ -107,7 +107,7 @@ private:
   };
 
   static std::size_t position(slot_id where) noexcept {
-    return where.level * slots_per_level + where.index % slots_per_level;
+    return static_cast<std::size_t>(where.level * slots_per_level + where.index % slots_per_level);
   }
   static std::uint64_t bit(slot_id where) noexcept { return std::uint64_t{1} << where.index % 64; }
   static std::uint64_t word_bit(slot_id where) noexcept {
