@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the README's chart from the JSON that run.py writes.
+"""Draws the chart of docs/performance.md from the JSON that run.py writes.
 
 Each headline CPU cell gets a panel, with a bar per thread-safe implementation.
 """

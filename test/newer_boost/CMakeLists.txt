@@ -13,5 +13,8 @@ endif()
 
 takt_add_test(newer_boost cobalt_test.cpp default_token_test.cpp)
 target_link_libraries(test_newer_boost PRIVATE ${cobalt_library})
+# A prefix such as conda-forge's has the standard library that its Cobalt was built for.
+cmake_path(GET cobalt_library PARENT_PATH libraries)
+target_link_directories(test_newer_boost PRIVATE ${libraries})
 # GCC does not see that a Cobalt promise's operator new and operator delete belong together.
 target_compile_options(test_newer_boost PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)

@@ -110,6 +110,12 @@ BOOST_AUTO_TEST_CASE(a_batch_may_be_larger_than_the_capacity) {
   time.advance(0s);
   BOOST_TEST(first.took({1, 2, 3, 4, 5}));
   BOOST_TEST((contents(narrow) == numbers{6, 7}));
+
+  narrow.async_take_batch(5, 1h, second.handler());
+  for (int value = 1; value <= 5; ++value)
+    BOOST_TEST(narrow.offer(make(value)));
+  time.advance(0s);
+  BOOST_TEST(second.took({1, 2, 3, 4, 5}));
 }
 
 BOOST_AUTO_TEST_CASE(cancelling_loses_nothing_even_once_it_is_full_or_closed) {
@@ -169,12 +175,14 @@ BOOST_AUTO_TEST_CASE(a_delay_queue_goes_by_the_schedulers_clock) {
 BOOST_AUTO_TEST_CASE(a_blocked_thread_wakes_when_virtual_time_makes_the_head_due) {
   for (int round = 0; round < 50; ++round) {
     later.put(make(round), 1h);
-    auto taken =
-        std::async(std::launch::async, [this] { return later.poll_for(takt_test::patience); });
+    std::stop_source give_up;
+    auto taken = std::async(std::launch::async, [&] { return later.take(give_up.get_token()); });
     if (round == 0)
       let_others_block();
     time.advance(1h);
-    BOOST_REQUIRE(taken.get().has_value());
+    taken.wait_for(takt_test::patience);
+    give_up.request_stop();
+    BOOST_REQUIRE(*taken.get() == round);
   }
 }
 
