@@ -10,7 +10,14 @@
 #include <utility>
 #include <vector>
 
+#ifdef _WIN32
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <winsock2.h>
+#else
 #include <poll.h>
+#endif
 
 namespace takt::detail::postgres {
 namespace {
@@ -77,6 +84,22 @@ auto in_background(Function function) {
   auto result = task.get_future();
   std::thread{std::move(task)}.detach();
   return result;
+}
+
+// Returns false if the time ran out. A signal counts as readiness, since the caller looks again.
+bool poll_socket(int socket, short events, int milliseconds) {
+#ifdef _WIN32
+  WSAPOLLFD watched{static_cast<SOCKET>(socket), events, 0};
+  const int ready = ::WSAPoll(&watched, 1, milliseconds);
+  if (ready < 0)
+    throw std::system_error{::WSAGetLastError(), std::system_category(), "WSAPoll"};
+#else
+  pollfd watched{socket, events, 0};
+  const int ready = ::poll(&watched, 1, milliseconds);
+  if (ready < 0 && errno != EINTR)
+    throw std::system_error{errno, std::generic_category(), "poll"};
+#endif
+  return ready != 0;
 }
 
 } // namespace
@@ -197,13 +220,10 @@ result_ptr connection::await_result(deadline limit) {
 void connection::await_input(bool or_output, deadline limit) {
   const auto left =
       std::chrono::ceil<std::chrono::milliseconds>(limit - std::chrono::steady_clock::now());
-  pollfd socket{PQsocket(handle_.get()), static_cast<short>(POLLIN | (or_output ? POLLOUT : 0)), 0};
-  check(socket.fd >= 0);
-  const int ready =
-      ::poll(&socket, 1, static_cast<int>(std::clamp<long long>(left.count(), 0, INT_MAX)));
-  if (ready < 0 && errno != EINTR)
-    throw std::system_error{errno, std::generic_category(), "poll"};
-  if (ready == 0) {
+  const int socket = PQsocket(handle_.get());
+  check(socket >= 0);
+  if (!poll_socket(socket, static_cast<short>(POLLIN | (or_output ? POLLOUT : 0)),
+                   static_cast<int>(std::clamp<long long>(left.count(), 0, INT_MAX)))) {
     cancel_query();
     throw durable_error{durable_errc::store_timed_out, one_line("while waiting for a reply")};
   }

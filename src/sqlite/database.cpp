@@ -2,7 +2,6 @@
 
 #include "durable/text.hpp"
 
-#include <cerrno>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -70,11 +69,13 @@ void database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
     return;
   std::string details = file_ + ": " + sqlite3_errmsg(get());
-  const int cause =
-      code == SQLITE_CANTOPEN || code == SQLITE_IOERR ? sqlite3_system_errno(get()) : 0;
-  if (cause != 0)
-    details += " (" + std::generic_category().message(cause) + ')';
-  const bool is_full = cause == ENOSPC || cause == EFBIG;
+  // On Windows the number is not an errno.
+  const std::error_code cause{
+      code == SQLITE_CANTOPEN || code == SQLITE_IOERR ? sqlite3_system_errno(get()) : 0,
+      std::system_category()};
+  if (cause)
+    details += " (" + cause.message() + ')';
+  const bool is_full = cause == std::errc::no_space_on_device || cause == std::errc::file_too_large;
   throw durable_error{is_full ? durable_errc::store_full : reason_for(code), details};
 }
 
