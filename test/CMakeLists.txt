@@ -26,6 +26,12 @@ function(takt_add_test name)
   set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 300)
 endfunction()
 
+# Stands in for a test that cannot run here, so that CTest lists it as skipped.
+function(takt_skip_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "${name} is skipped because ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "is skipped")
+endfunction()
+
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
 
 file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
@@ -33,3 +39,9 @@ foreach(group IN LISTS groups)
   cmake_path(GET group PARENT_PATH directory)
   add_subdirectory(${directory})
 endforeach()
+
+# These replace operator new, which on Windows does not reach the standard library's DLL.
+if(MINGW)
+  target_link_options(test_api_sync PRIVATE -static)
+  target_link_options(test_stress PRIVATE -static)
+endif()

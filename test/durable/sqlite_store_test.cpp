@@ -1,4 +1,5 @@
 #include "store_conformance.hpp"
+#include "support/skip.hpp"
 
 #include <takt/sqlite_store.hpp>
 
@@ -15,20 +16,24 @@ using namespace takt_test;
 using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 
-struct sqlite_file {
-  sqlite_file() { fs::create_directory(folder); }
-  ~sqlite_file() {
-    raw.reset();
-    fs::remove_all(folder);
-  }
+// A base, so that it goes after the connections: Windows deletes no open file.
+struct temporary_folder {
+  temporary_folder() { fs::create_directory(folder); }
+  ~temporary_folder() { fs::remove_all(folder); }
 
+  const fs::path folder =
+      fs::temp_directory_path() / ("takt-" + std::to_string(std::random_device{}()));
+};
+
+struct sqlite_file : temporary_folder {
   [[nodiscard]] store_factory factory() const {
     return [this] { return std::make_unique<takt::sqlite_store>(file); };
   }
 
   // As an operator would, on a connection that stays open.
   void execute(const std::string& sql) {
-    if (sqlite3* opened = nullptr; !raw && sqlite3_open(file.c_str(), &opened) == SQLITE_OK)
+    if (sqlite3* opened = nullptr;
+        !raw && sqlite3_open(file.string().c_str(), &opened) == SQLITE_OK)
       raw.reset(opened);
     BOOST_TEST_REQUIRE(sqlite3_exec(raw.get(), sql.c_str(), nullptr, nullptr, nullptr) ==
                        SQLITE_OK);
@@ -40,9 +45,11 @@ struct sqlite_file {
     return text.str();
   }
 
-  const fs::path folder =
-      fs::temp_directory_path() / ("takt-" + std::to_string(std::random_device{}()));
+#ifdef _WIN32
+  const fs::path file = folder / u8"my j\u00f6bs#.db"; // It allows no question mark.
+#else
   const fs::path file = folder / "my jobs?.db";
+#endif
   store_client client{factory()(), "app"};
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> raw{nullptr, sqlite3_close};
 };
@@ -133,6 +140,7 @@ BOOST_FIXTURE_TEST_CASE(a_dropped_table_is_reported_and_made_again, sqlite_file)
   BOOST_TEST(client.write(0, {"job", 1}));
 }
 
+#ifndef _WIN32
 BOOST_FIXTURE_TEST_CASE(no_write_goes_to_a_deleted_file, sqlite_file) {
   BOOST_TEST(client.write(0, {"old", 1}));
   fs::remove_all(folder);
@@ -140,5 +148,8 @@ BOOST_FIXTURE_TEST_CASE(no_write_goes_to_a_deleted_file, sqlite_file) {
   BOOST_TEST(client.write(0, {"new", 1}));
   BOOST_TEST((store_client{factory()(), "app"}.load() == conformance::records{{"new", 1}}));
 }
+#else
+TAKT_SKIPPED_TEST(no_write_goes_to_a_deleted_file, "Windows deletes no open file")
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()

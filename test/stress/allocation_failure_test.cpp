@@ -261,7 +261,7 @@ void fail_each_allocation(const scenario& plot, long failures, bool is_coroutine
     BOOST_TEST_INFO_SCOPE(plot.name << ": " << failures << " fail after " << successes);
     faulted = attempt{plot, threads, is_coroutine}.run(successes, failures);
   }
-  BOOST_TEST(successes > 1, plot.name << " met a failure");
+  BOOST_CHECK_MESSAGE(successes > 1, plot.name << " met a failure");
   BOOST_TEST_MESSAGE(plot.name << ": " << successes - 1 << " allocations");
 }
 

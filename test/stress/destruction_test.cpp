@@ -1,13 +1,13 @@
 // Whatever goes first, and on whichever thread, every task ends and lets go of its captures.
 
 #include "stress_support.hpp"
+#include "support/waiting.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 #include <algorithm>
 #include <array>
-#include <latch>
 #include <optional>
 #include <vector>
 
@@ -176,7 +176,7 @@ BOOST_AUTO_TEST_CASE(scheduler_scope_and_handles_go_at_the_same_moment_as_a_cont
     world things{false};
     const std::array contexts{part::home, part::away};
     {
-      std::latch start{4};
+      takt_test::latch start{4};
       std::vector<std::jthread> threads;
       for (const part each : {part::scheduler, part::scope, part::handles, contexts[i % 2]})
         threads.emplace_back([&, each] {

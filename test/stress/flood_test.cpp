@@ -1,6 +1,7 @@
 // More work than the threads can keep up with must starve nothing else.
 
 #include "stress_support.hpp"
+#include "support/skip.hpp"
 
 #include <boost/asio/local/connect_pair.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
@@ -13,8 +14,6 @@
 BOOST_AUTO_TEST_SUITE(floods)
 
 using namespace stress;
-
-#ifdef BOOST_ASIO_HAS_LOCAL_SOCKETS
 
 /// Sends a byte through a socket pair again and again, and notes how far `progress` got meanwhile.
 class pinger {
@@ -47,7 +46,8 @@ private:
   std::size_t longest_gap_ = 0;
 };
 
-BOOST_AUTO_TEST_CASE(a_burst_whose_first_task_waits_for_its_last_leaves_a_socket_served) {
+BOOST_AUTO_TEST_CASE(a_burst_whose_first_task_waits_for_its_last_leaves_a_socket_served,
+                     *takt_test::needs_socketpair()) {
   // Bodies last at least this long, so a slow or busy machine only makes the gaps smaller.
   constexpr auto body_time = 10us;
   constexpr std::size_t tasks_in_ten_milliseconds = 10ms / body_time;
@@ -86,8 +86,6 @@ BOOST_AUTO_TEST_CASE(a_burst_whose_first_task_waits_for_its_last_leaves_a_socket
   BOOST_TEST(socket.longest_gap() > 0U);
   BOOST_TEST(socket.longest_gap() <= tasks_in_ten_milliseconds);
 }
-
-#endif
 
 void shut_down_beside_a_runaway_series(takt::threads threads, bool series_outlives_shutdown) {
   thread_safe_checker rules;

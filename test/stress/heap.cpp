@@ -1,9 +1,10 @@
 #include "heap.hpp"
 #include "strand_alloc_exemption.hpp"
 
+#include <boost/align/aligned_alloc.hpp>
+
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <cstring>
 #include <new>
 
@@ -34,9 +35,7 @@ void* allocate(std::size_t size, std::align_val_t alignment = {}) noexcept {
   if (must_fail(size))
     return nullptr;
   const std::size_t prefix = prefix_for(alignment);
-  void* start = prefix == alignof(std::max_align_t)
-                    ? std::malloc(prefix + size)
-                    : std::aligned_alloc(prefix, (size / prefix + 2) * prefix);
+  void* start = boost::alignment::aligned_alloc(prefix, prefix + size);
   if (!start)
     return nullptr;
   std::memcpy(start, &size, sizeof size);
@@ -51,7 +50,7 @@ void release(void* block, std::align_val_t alignment = {}) noexcept {
   std::size_t size = 0;
   std::memcpy(&size, start, sizeof size);
   live.fetch_sub(size, relaxed);
-  std::free(start);
+  boost::alignment::aligned_free(start);
 }
 
 void* or_throw(void* block) {

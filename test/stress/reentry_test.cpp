@@ -49,7 +49,7 @@ public:
     BOOST_TEST(calls_[before_run_hook] == stats.runs);
     BOOST_TEST(calls_[after_run_hook] == stats.runs);
     for (const auto& calls : calls_)
-      BOOST_TEST(calls > 0U, "caller " << &calls - calls_.data() << " took part");
+      BOOST_CHECK_MESSAGE(calls > 0U, "caller " << &calls - calls_.data() << " took part");
   }
 
 private:

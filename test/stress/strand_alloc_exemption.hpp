@@ -24,7 +24,10 @@ inline bool finishes_a_strand(std::size_t size) noexcept {
   constexpr std::size_t count = 2 * sizeof(void*) + 2 * sizeof(int);
   thread_local std::size_t last = 0;
   thread_local std::size_t before_last = 0;
+  // A newer Asio puts each object in one block with its count, its allocator and some padding.
+  constexpr std::size_t shared = count + alignof(void*) - 1 + sizeof(std::ptrdiff_t);
   const bool spared = (last == state && size == count) ||
+                      (last == state + shared && size == sizeof(internal::mutex) + shared) ||
                       (before_last == state && last == count && size == sizeof(internal::mutex));
   before_last = std::exchange(last, size);
   return spared;

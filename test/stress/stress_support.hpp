@@ -76,7 +76,9 @@ class thread_safe_checker {
 public:
   thread_safe_checker() = default;
   thread_safe_checker(const thread_safe_checker&) = delete;
-  ~thread_safe_checker() { BOOST_TEST(broken_ == 0U, broken_ << " broken, first: " << first_); }
+  ~thread_safe_checker() {
+    BOOST_CHECK_MESSAGE(broken_ == 0U, broken_ << " broken, first: " << first_);
+  }
 
   void expect(bool holds, const char* rule) noexcept {
     if (!holds && broken_++ == 0)

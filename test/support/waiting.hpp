@@ -42,6 +42,28 @@ private:
   int count_ = 0;
 };
 
+/// As `std::latch`, which can miss its wake-up with MinGW 12, as can `std::atomic::wait`.
+class latch {
+public:
+  explicit latch(int count) : count_(count) {}
+
+  void count_down() { arrived_.add(); }
+
+  void wait() {
+    while (!arrived_.reaches(count_)) {
+    }
+  }
+
+  void arrive_and_wait() {
+    count_down();
+    wait();
+  }
+
+private:
+  int count_;
+  waitable_counter arrived_;
+};
+
 /// Holds threads inside a body until it is opened.
 struct gate {
   std::function<void()> blocker() {

@@ -1,4 +1,5 @@
 #include "support/async_support.hpp"
+#include "support/skip.hpp"
 
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/local/connect_pair.hpp>
@@ -36,7 +37,8 @@ struct probe {
   std::function<void()> finish;
 };
 
-BOOST_AUTO_TEST_CASE(a_read_gets_its_data_or_is_aborted_by_virtual_time) {
+BOOST_AUTO_TEST_CASE(a_read_gets_its_data_or_is_aborted_by_virtual_time,
+                     *takt_test::needs_socketpair()) {
   asio::local::stream_protocol::socket reader{io};
   asio::local::stream_protocol::socket writer{io};
   asio::local::connect_pair(reader, writer);

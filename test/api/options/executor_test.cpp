@@ -1,9 +1,9 @@
 #include "support/async_support.hpp"
+#include "support/waiting.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
-#include <latch>
 #include <thread>
 
 BOOST_FIXTURE_TEST_SUITE(executor_option, async_support::fixture)
@@ -98,8 +98,8 @@ BOOST_AUTO_TEST_CASE(destroying_the_other_context_cancels_only_its_tasks) {
 }
 
 BOOST_AUTO_TEST_CASE(blocking_work_on_a_pool_leaves_the_only_thread_free) {
-  std::latch started{1};
-  std::latch released{1};
+  takt_test::latch started{1};
+  takt_test::latch released{1};
   asio::thread_pool pool{1};
   takt::scheduler single{takt::threads::single()};
   const int_body block = [&](run_context&) {
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(a_throw_on_a_pool_reaches_the_handle) {
 
 BOOST_AUTO_TEST_CASE(tasks_and_handlers_on_one_strand_never_overlap) {
   constexpr int rounds = 200;
-  std::latch finished{2L * rounds};
+  takt_test::latch finished{2 * rounds};
   int count = 0;
   const auto slow_increment = [&] {
     const int before = count;

@@ -63,7 +63,7 @@ BOOST_FIXTURE_TEST_CASE(every_thread_sees_the_end_once_it_is_delivered, fixture)
   let_others_block();
   io.run();
   for (auto& taker : takers)
-    BOOST_CHECK_THROW(taker.get(), takt::closed_error);
+    BOOST_CHECK_THROW((void)taker.get(), takt::closed_error);
 }
 
 BOOST_FIXTURE_TEST_CASE(remove_finds_it_empty_until_then_and_closed_afterwards, fixture) {

@@ -3,6 +3,7 @@
 
 #include "support/queue_support.hpp"
 #include "support/rng.hpp"
+#include "support/waiting.hpp"
 
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/post.hpp>
@@ -11,7 +12,6 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <latch>
 #include <mutex>
 #include <numeric>
 #include <stop_token>
@@ -54,7 +54,7 @@ private:
 
   std::atomic<int> issued_{0};
   std::atomic<int> taken_{0};
-  std::latch busy_{1};
+  takt_test::latch busy_{1};
   std::mutex mutex_;
   numbers seen_;
 };
@@ -246,7 +246,7 @@ BOOST_AUTO_TEST_CASE(a_context_may_die_while_another_thread_inserts) {
     item_delay_queue queue{io->get_executor()};
     for (int i = 0; i < 2 * count; ++i)
       queue.async_take(asio::bind_executor(asio::make_strand(*io), [](error_code, item) {}));
-    std::latch started{1};
+    takt_test::latch started{1};
     std::jthread putter{[&] {
       started.count_down();
       for (int number = 0; number < count; ++number) {

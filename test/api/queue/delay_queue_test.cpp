@@ -1,4 +1,5 @@
 #include "support/queue_support.hpp"
+#include "support/skip.hpp"
 
 #include <algorithm>
 #include <future>
@@ -188,6 +189,8 @@ BOOST_AUTO_TEST_CASE(each_element_wakes_one_taker_and_nothing_polls) {
   // Each sleeps in line, and then as the first. Waking all would make it twelve times on average.
   BOOST_TEST(sleeps < 6 * takers);
 }
+#else
+TAKT_SKIPPED_TEST(each_element_wakes_one_taker_and_nothing_polls, "it needs Linux's RUSAGE_THREAD")
 #endif
 
 BOOST_AUTO_TEST_CASE(asynchronous_takers_share_one_timer) {

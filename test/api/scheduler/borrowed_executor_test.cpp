@@ -193,7 +193,9 @@ BOOST_FIXTURE_TEST_CASE(a_burst_of_due_tasks_gives_other_handlers_their_turns, b
   int streak = 0;
   int longest = 0;
   const job body = [&] {
-    std::this_thread::sleep_for(100us);
+    // MinGW would round such a sleep down to nothing.
+    for (const auto end = scheduler.now() + 100us; scheduler.now() < end;) {
+    }
     longest = std::max(longest, ++streak);
     ++runs;
   };

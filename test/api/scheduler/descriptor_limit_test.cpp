@@ -1,15 +1,20 @@
+#include "support/skip.hpp"
+
 #include <takt/scheduler.hpp>
 
 #include <boost/test/unit_test.hpp>
 
 #include <functional>
 
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 BOOST_AUTO_TEST_SUITE(descriptor_limit)
 
 using namespace std::chrono_literals;
 
+#ifndef _WIN32
 BOOST_AUTO_TEST_CASE(a_call_that_cannot_get_a_timer_throws_and_schedules_nothing) {
   boost::asio::io_context io;
   takt::scheduler scheduler{io.get_executor()};
@@ -31,5 +36,8 @@ BOOST_AUTO_TEST_CASE(a_call_that_cannot_get_a_timer_throws_and_schedules_nothing
   BOOST_TEST(scheduler.stats().pending == 0U);
   BOOST_TEST(scheduler.schedule(1h, nothing).state() == takt::task_state::waiting);
 }
+#else
+TAKT_SKIPPED_TEST(a_call_that_cannot_get_a_timer_throws_and_schedules_nothing, "it needs setrlimit")
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -92,7 +92,8 @@ BOOST_AUTO_TEST_CASE(a_call_that_runs_out_of_memory_has_scheduled_nothing) {
   fail_each_allocation([](scheduler& s, const step& body) {
     s.schedule(1ms, body, {.name = "a name too long for the small buffer", .timeout = 1h});
   });
-#if BOOST_VERSION >= 109100 // An older Asio can crash if memory runs out while it makes a strand.
+  // Any other Asio can crash if memory runs out while it makes a strand.
+#if BOOST_VERSION >= 109100 && defined(BOOST_ASIO_HAS_STD_ATOMIC_WAIT)
   fail_each_allocation([](scheduler& s, const step& f) { s.schedule_at_fixed_rate(0s, 1s, f); });
 #endif
   fail_each_allocation([](scheduler& s, const step& body) {

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(real_time_keeps_deadline_order_despite_shared_wake_ups) {
 
 void check_that_nothing_is_early(takt::scheduler& scheduler) {
   std::atomic<int> early = 0;
-  auto far = scheduler.schedule(std::chrono::hours::max(), nothing);
+  auto distant = scheduler.schedule(std::chrono::hours::max(), nothing);
   std::vector<takt::task<>> tasks;
   for (int i = 60; i >= 0; --i) {
     const auto deadline = steady_clock::now() + i * 200us;
@@ -152,7 +152,7 @@ void check_that_nothing_is_early(takt::scheduler& scheduler) {
   for (const auto& task : tasks)
     BOOST_REQUIRE(task.wait_for(patience));
   BOOST_TEST(early == 0);
-  BOOST_TEST(far.cancel());
+  BOOST_TEST(distant.cancel());
   BOOST_TEST(scheduler.stats().completed == tasks.size());
 }
 

@@ -37,10 +37,10 @@ BOOST_FIXTURE_TEST_CASE(a_wall_time_is_met_exactly, wall_timeline) {
   scheduler.schedule_at(midnight + 2h, note_hour);
   scheduler.schedule_at(midnight - 1h, takes());
   scheduler.schedule_at(sys_seconds::min(), takes());
-  const auto far = scheduler.schedule_at(sys_seconds::max(), takes());
+  const auto distant = scheduler.schedule_at(sys_seconds::max(), takes());
   time.advance(3h);
   BOOST_TEST(log == "0 0 3601.5 2");
-  BOOST_TEST(far.state() == task_state::waiting);
+  BOOST_TEST(distant.state() == task_state::waiting);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_step_forward_is_noticed_within_a_minute, wall_timeline) {

@@ -2,6 +2,7 @@
 // write, a retried call and a drain. AddressSanitizer judges the lifetimes.
 
 #include "support/async_support.hpp"
+#include "support/skip.hpp"
 
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/local/connect_pair.hpp>
@@ -79,7 +80,7 @@ struct server : fixture {
 
 constexpr std::size_t never_fits = 4 << 20;
 
-BOOST_AUTO_TEST_CASE(a_peer_stops_reading_and_then_says_goodbye) {
+BOOST_AUTO_TEST_CASE(a_peer_stops_reading_and_then_says_goodbye, *takt_test::needs_socketpair()) {
   for (const bool uses_run_while : {true, false}) {
     server with{never_fits, uses_run_while};
     with.time.advance(5s);
@@ -88,19 +89,20 @@ BOOST_AUTO_TEST_CASE(a_peer_stops_reading_and_then_says_goodbye) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_peer_stalls_until_the_idle_timeout) {
+BOOST_AUTO_TEST_CASE(a_peer_stalls_until_the_idle_timeout, *takt_test::needs_socketpair()) {
   server with{never_fits};
   with.check_ended("30", aborted);
 }
 
-BOOST_AUTO_TEST_CASE(a_peer_hangs_up_in_mid_ping) {
+BOOST_AUTO_TEST_CASE(a_peer_hangs_up_in_mid_ping, *takt_test::needs_socketpair()) {
   server with{never_fits};
   with.time.advance(5s);
   with.peer.shutdown(socket_type::shutdown_send);
   with.check_ended("5", asio::error::eof);
 }
 
-BOOST_AUTO_TEST_CASE(a_drain_lets_a_request_retry_while_its_heartbeat_goes_on) {
+BOOST_AUTO_TEST_CASE(a_drain_lets_a_request_retry_while_its_heartbeat_goes_on,
+                     *takt_test::needs_socketpair()) {
   server with;
   completion drained;
   with.send('r');
@@ -112,7 +114,7 @@ BOOST_AUTO_TEST_CASE(a_drain_lets_a_request_retry_while_its_heartbeat_goes_on) {
   check_once(drained, success, with.starts.at(0));
 }
 
-BOOST_AUTO_TEST_CASE(the_grace_cuts_a_stalled_peer_in_mid_request) {
+BOOST_AUTO_TEST_CASE(the_grace_cuts_a_stalled_peer_in_mid_request, *takt_test::needs_socketpair()) {
   server with{never_fits};
   completion drained;
   with.send('r');

@@ -16,6 +16,7 @@ using namespace sync_support;
 std::string stderr_of(const job& action) {
   std::FILE* const file = std::tmpfile();
   BOOST_REQUIRE(file);
+  std::fflush(stderr); // On Windows it may have a buffer.
   const int original = ::dup(STDERR_FILENO);
   ::dup2(::fileno(file), STDERR_FILENO);
   action();

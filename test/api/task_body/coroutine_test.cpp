@@ -1,10 +1,10 @@
 #include "support/async_support.hpp"
+#include "support/waiting.hpp"
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
 
-#include <latch>
 #include <optional>
 
 BOOST_FIXTURE_TEST_SUITE(coroutine_bodies, async_support::fixture)
@@ -227,7 +227,7 @@ BOOST_AUTO_TEST_CASE(destroying_the_context_unwinds_a_suspended_coroutine) {
 BOOST_AUTO_TEST_CASE(a_cancel_from_another_thread_always_ends_the_coroutine) {
   takt::scheduler pool{takt::threads::fixed(2)};
   for (int round = 0; round < 100; ++round) {
-    std::latch started{1};
+    takt_test::latch started{1};
     const auto task = pool.submit(coroutine{[&](run_context&) {
       started.count_down();
       return pool.async_sleep(1h, asio::use_awaitable);

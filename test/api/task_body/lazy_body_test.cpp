@@ -1,6 +1,7 @@
 // Bodies that return a deferred operation.
 
 #include "support/async_support.hpp"
+#include "support/skip.hpp"
 
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/local/connect_pair.hpp>
@@ -11,7 +12,8 @@ BOOST_FIXTURE_TEST_SUITE(lazy_bodies, async_support::fixture)
 
 using namespace async_support;
 
-BOOST_AUTO_TEST_CASE(the_operation_runs_and_its_error_is_a_failure) {
+BOOST_AUTO_TEST_CASE(the_operation_runs_and_its_error_is_a_failure,
+                     *takt_test::needs_socketpair()) {
   asio::local::stream_protocol::socket ours{io};
   asio::local::stream_protocol::socket theirs{io};
   asio::local::connect_pair(ours, theirs);

@@ -1,5 +1,6 @@
 // Threads that the scheduler owns.
 
+#include "support/skip.hpp"
 #include "support/sync_support.hpp"
 
 #include <array>
@@ -215,6 +216,12 @@ BOOST_AUTO_TEST_CASE(if_a_further_thread_cannot_start_the_others_carry_on) {
   }
 }
 
+#else
+TAKT_SKIPPED_TEST(threads_are_named_by_default, "it needs glibc's thread attributes")
+TAKT_SKIPPED_TEST(if_no_thread_can_start_the_call_throws_and_schedules_nothing,
+                  "it needs glibc's thread attributes")
+TAKT_SKIPPED_TEST(if_a_further_thread_cannot_start_the_others_carry_on,
+                  "it needs glibc's thread attributes")
 #endif
 
 BOOST_AUTO_TEST_CASE(a_cached_pool_starts_one_thread_on_request) {

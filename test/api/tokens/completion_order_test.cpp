@@ -1,6 +1,7 @@
 // Completions that come sooner than their surroundings expect.
 
 #include "support/async_support.hpp"
+#include "support/waiting.hpp"
 
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/this_coro.hpp>
@@ -40,22 +41,19 @@ BOOST_FIXTURE_TEST_CASE(a_series_goes_on_after_runs_that_end_inside_their_launch
 }
 
 BOOST_AUTO_TEST_CASE(a_join_on_another_thread_finds_the_last_task_done) {
-  enum class finding : std::uint8_t { none, done, unfinished };
-  std::atomic<finding> found{};
+  takt_test::waitable_counter joins;
+  std::atomic<int> early{0};
   takt::scheduler scheduler{takt::threads::fixed(2)};
-  int early = 0;
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 1; round <= 300; ++round) {
     takt::scope tasks{scheduler};
     const auto task = tasks.schedule(1h, nothing());
-    found = finding::none;
-    tasks.async_join([&found, task](error_code) {
-      found = task.is_done() ? finding::done : finding::unfinished;
-      found.notify_one();
+    tasks.async_join([&, task](error_code) {
+      early += task.is_done() ? 0 : 1;
+      joins.add();
     });
     std::this_thread::sleep_for(50us); // A thread that is woken tends to overtake its waker.
     task.cancel();
-    found.wait(finding::none);
-    early += found == finding::unfinished ? 1 : 0;
+    BOOST_REQUIRE(joins.reaches(round));
   }
   BOOST_TEST(early == 0);
 }

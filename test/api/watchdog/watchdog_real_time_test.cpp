@@ -1,6 +1,7 @@
 // Frequent restarts stop reading the clock. None of that may make a watchdog fire early.
 
 #include "support/async_support.hpp"
+#include "support/skip.hpp"
 
 #include <thread>
 
@@ -50,6 +51,8 @@ BOOST_AUTO_TEST_CASE(it_is_not_early_after_the_process_was_stopped) {
   BOOST_REQUIRE(waitpid(child, &status, 0) == child);
   BOOST_TEST(status == 0);
 }
+#else
+TAKT_SKIPPED_TEST(it_is_not_early_after_the_process_was_stopped, "it needs fork and SIGSTOP")
 #endif
 
 BOOST_AUTO_TEST_CASE(a_stopped_or_idle_one_causes_no_regular_wake_ups) {

@@ -1,5 +1,6 @@
 // Where tasks live: the heap, and the slabs that serve very many.
 
+#include "support/skip.hpp"
 #include "support/sync_support.hpp"
 
 #include <takt/detail/engine/task_allocator.hpp>
@@ -182,7 +183,8 @@ BOOST_AUTO_TEST_CASE(survivors_keep_their_contents_and_little_more_than_their_ow
       std::set<void*> needed;
       std::ranges::transform(survivors, std::inserter(needed, needed.end()), page_of);
       const auto resident = static_cast<std::size_t>(std::ranges::count_if(pages, is_resident));
-      BOOST_TEST(resident <= 2 * needed.size() + 5 * slabs, resident << " pages at " << stride);
+      BOOST_CHECK_MESSAGE(resident <= 2 * needed.size() + 5 * slabs,
+                          resident << " pages at " << stride);
     }
     BOOST_TEST(std::ranges::all_of(survivors, [](void* block) {
       return std::memcmp(block, static_cast<const void*>(&block), sizeof block) == 0;
@@ -217,6 +219,10 @@ BOOST_AUTO_TEST_CASE(pages_go_back_whether_a_burst_runs_or_is_cancelled) {
   }
 }
 
+#else
+TAKT_SKIPPED_TEST(survivors_keep_their_contents_and_little_more_than_their_own_pages,
+                  "only Linux gives pages back")
+TAKT_SKIPPED_TEST(pages_go_back_whether_a_burst_runs_or_is_cancelled, "only Linux gives pages back")
 #endif
 
 BOOST_FIXTURE_TEST_CASE(a_task_gives_its_block_back_however_it_ends, fixture) {

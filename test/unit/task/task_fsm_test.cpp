@@ -113,8 +113,8 @@ BOOST_AUTO_TEST_CASE(each_event_in_each_phase_does_what_the_table_says) {
       std::string cells;
       for (task_fsm task : one_in_each_phase(is_series))
         cells += (cells.empty() ? "" : " ") + cell_for(task, entry);
-      BOOST_TEST(cells == (is_series ? entry.series : entry.one_shot),
-                 entry.name << (is_series ? ", series: " : ", one-shot: ") << cells);
+      BOOST_CHECK_MESSAGE(cells == (is_series ? entry.series : entry.one_shot),
+                          entry.name << (is_series ? ", series: " : ", one-shot: ") << cells);
     }
   }
 }

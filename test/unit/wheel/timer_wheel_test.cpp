@@ -108,6 +108,7 @@ struct model {
   }
 
   std::uint64_t below(std::uint64_t end) { return random() % end; }
+  node& any_of_first(std::size_t count) { return nodes[static_cast<std::size_t>(below(count))]; }
 
   // Every power of two is as likely as the next, so that all levels are used.
   duration span(unsigned bits) {
@@ -115,7 +116,7 @@ struct model {
   }
 
   time_point some_deadline(unsigned bits) {
-    const node& other = nodes[below(nodes.size())];
+    const node& other = any_of_first(nodes.size());
     switch (below(16)) {
     case 0:
       return never;
@@ -133,7 +134,7 @@ struct model {
   }
 
   void random_step(unsigned bits) {
-    node& item = nodes[below(nodes.size())];
+    node& item = any_of_first(nodes.size());
     const std::uint64_t choice = below(20);
     if (choice < 14 && !item.is_linked()) {
       insert(item, some_deadline(bits), below(2) == 0 ? span(21) : duration{});
@@ -204,7 +205,7 @@ BOOST_AUTO_TEST_CASE(large_slots_keep_their_order_while_they_cascade_in_batches)
         m.queue.advance(m.now);
         m.pop();
         for (int change = 0; change < 4; ++change) {
-          node& item = m.nodes[m.below(m.nodes.size())];
+          node& item = m.any_of_first(m.nodes.size());
           if (item.is_linked() && (change != 0 || !m.postpone(item, in_crowd())))
             m.leave(item);
           if (!item.is_linked())
@@ -352,7 +353,7 @@ BOOST_AUTO_TEST_CASE(overdue_nodes_that_come_and_go_in_any_order_come_out_sorted
     model m{1500, distinct};
     m.insert(m.nodes.back(), m.now + 1h); // So that the wheel cannot move its cursor back for them.
     for (int step = 0; step < 6000; ++step) {
-      node& item = m.nodes[m.below(m.nodes.size() - 1)];
+      node& item = m.any_of_first(m.nodes.size() - 1);
       if (!item.is_linked())
         m.insert(item, m.now - 1s - duration{m.below(distinct)});
       else if (step % 2 == 0)
