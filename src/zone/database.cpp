@@ -47,14 +47,21 @@ std::optional<std::string> environment(const char* variable) {
 }
 
 fs::path database_directory() {
+#ifdef _WIN32
+  // The narrow environment is in a code page, which may be unable to spell the path.
+  const wchar_t* const directory = ::_wgetenv(L"TZDIR");
+  return directory != nullptr ? directory : L"";
+#else
   const std::string directory = environment("TZDIR").value_or("");
   return directory.empty() ? "/usr/share/zoneinfo" : directory;
+#endif
 }
 
 std::shared_ptr<const zone_rules> read_zone(const fs::path& path) {
-  if (is_placeholder(path))
+  const fs::path directory = database_directory();
+  if (is_placeholder(path) || (directory.empty() && path.is_relative()))
     return nullptr;
-  const fs::path file = database_directory() / path;
+  const fs::path file = directory / path;
 
   // Never destroyed, because a pool's thread may make a cron while the program exits.
   static zone_cache& cache = *new zone_cache;
@@ -63,6 +70,10 @@ std::shared_ptr<const zone_rules> read_zone(const fs::path& path) {
     return found->second;
   const std::string contents = read_file(file, max_file_size);
   if (!contents.starts_with(tzif_magic))
+    return nullptr;
+  // Windows and macOS open a file in any letter case, but a zone's name must not vary with the
+  // host: durable jobs store it.
+  if (path.is_relative() && path != respell_zone(path.generic_string()))
     return nullptr;
   auto zone = std::make_shared<const zone_rules>(parse_tzif(contents));
   cache.zones.emplace(file, zone);
@@ -75,8 +86,11 @@ std::string respell_zone(std::string_view name) {
     fs::path spelling = part;
     std::error_code unreadable; // leaves the part as it is
     for (const auto& entry : fs::directory_iterator{database_directory() / result, unreadable}) {
-      if (text::equals_ignoring_case(entry.path().filename().string(), part))
+      if (text::equals_ignoring_case(entry.path().filename().string(), part)) {
         spelling = entry.path().filename();
+        if (spelling == part)
+          break;
+      }
     }
     result /= spelling;
   }

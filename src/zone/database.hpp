@@ -14,7 +14,7 @@ namespace takt::detail {
 /// The value of an environment variable, if it is set.
 std::optional<std::string> environment(const char* variable);
 
-/// `TZDIR`, or the usual place.
+/// `TZDIR`, or the usual place. Windows has no such place, so there it may be empty.
 std::filesystem::path database_directory();
 
 /// The zone in the file at `path`, which is absolute or relative to the database, or null if no

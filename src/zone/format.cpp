@@ -3,8 +3,30 @@
 #include <cctz/time_zone.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace takt::detail {
+namespace {
+
+// MinGW's strftime lacks these shorthands, and gives no text at all for a format that has one.
+std::string_view spelled_out(std::string_view piece) {
+  constexpr auto shorthands =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"%F", "%Y-%m-%d"},
+                                                                    {"%T", "%H:%M:%S"},
+                                                                    {"%R", "%H:%M"},
+                                                                    {"%D", "%m/%d/%y"},
+                                                                    {"%h", "%b"},
+                                                                    {"%n", "\n"},
+                                                                    {"%t", "\t"}});
+  for (const auto& [shorthand, meaning] : shorthands) {
+    if (piece == shorthand)
+      return meaning;
+  }
+  return piece;
+}
+
+} // namespace
 
 std::string format_time(std::string_view format, std::chrono::sys_seconds instant,
                         const zone_rules& zone) {
@@ -18,7 +40,7 @@ std::string format_time(std::string_view format, std::chrono::sys_seconds instan
     if (last > 0 && piece.ends_with('Z'))
       filled += period.abbreviation;
     else
-      filled += last > 0 && piece.ends_with('z') && piece != "%Ez" ? "%z" : piece;
+      filled += last > 0 && piece.ends_with('z') && piece != "%Ez" ? "%z" : spelled_out(piece);
     format.remove_prefix(piece.size());
   }
   return cctz::format(filled, instant, cctz::fixed_time_zone(period.offset));

@@ -5,6 +5,7 @@
 #include "zone/database.hpp"
 #include "zone/tzif.hpp"
 #include "zone/utc_offset.hpp"
+#include "zone/windows_zone.hpp"
 
 #include <algorithm>
 
@@ -15,6 +16,7 @@ constexpr std::string_view zone_subject = "time zone";
 constexpr std::string_view local_zone = "local";
 constexpr const char* any_zone =
     "; expected an IANA name such as Europe/Berlin or UTC, an offset such as UTC+8, or \"local\"";
+constexpr const char* set_tz = "; set TZ to an IANA name such as Europe/Berlin, or pass that name";
 
 [[noreturn]] void refuse(std::string_view name, const std::string& reason) {
   text::refuse(zone_subject, name, reason);
@@ -54,13 +56,23 @@ bool is_well_formed(std::string_view name) {
   });
 }
 
+std::string missing_database() {
+  const auto directory = database_directory();
+#ifdef _WIN32
+  const std::string remedy = "install the IANA one (the tzdata package of MSYS2, conda or pip) and "
+                             "set TZDIR to its zoneinfo folder";
+#else
+  const std::string remedy = "install tzdata or set TZDIR";
+#endif
+  return "there is no time zone database" +
+         (directory.empty() ? "" : " in " + text::quote(directory.string())) + "; " + remedy;
+}
+
 [[noreturn]] void refuse_unknown(std::string_view typed, bool well_formed) {
   const auto names = zone_names();
   const std::string directory = text::quote(database_directory().string());
-  if (well_formed && names.empty()) {
-    refuse(typed, "there is no time zone database in " + directory +
-                      "; install tzdata or set TZDIR, or use UTC or an offset such as UTC+8");
-  }
+  if (well_formed && names.empty())
+    refuse(typed, missing_database() + ", or use UTC or an offset such as UTC+8");
   auto nearest = nearest_zones(typed, names);
   std::ranges::transform(nearest, nearest.begin(), text::quote);
   const bool is_path = typed.starts_with('/') || typed.find("./") != std::string_view::npos;
@@ -104,13 +116,28 @@ std::optional<named_zone> process_zone(std::string_view tz) {
   return std::nullopt;
 }
 
+std::shared_ptr<const zone_rules> system_zone() {
+#ifdef _WIN32
+  if (auto rules = windows_zone())
+    return rules;
+  const std::string fault = "the zone that Windows is set to cannot be read";
+#else
+  if (const auto zone = zone_file("/etc/localtime", local_zone))
+    return zone->rules;
+  const std::string fault = "/etc/localtime cannot be read";
+#endif
+  refuse(local_zone, "TZ is not set and " + fault + set_tz);
+}
+
 named_zone load_local() {
   const auto tz = environment("TZ");
-  if (const auto zone = process_zone(tz.value_or("/etc/localtime")))
+  if (!tz)
+    return {.name = std::string(local_zone), .rules = system_zone()};
+  if (const auto zone = process_zone(*tz))
     return {.name = std::string(local_zone), .rules = zone->rules};
-  refuse(local_zone, (tz ? "TZ is " + text::quote(*tz) + ", which is no known zone"
-                         : "TZ is not set and /etc/localtime cannot be read") +
-                         "; set TZ to an IANA name such as Europe/Berlin, or pass that name");
+  refuse(local_zone, "TZ is " + text::quote(*tz) +
+                         (zone_names().empty() ? ", and " + missing_database()
+                                               : std::string(", which is no known zone") + set_tz));
 }
 
 } // namespace

@@ -20,6 +20,10 @@ takt_add_test(calendar
   zone_file_test.cpp
   zone_test.cpp)
 target_link_libraries(test_calendar PRIVATE takt::calendar cctz::cctz)
+if(WIN32)
+  target_sources(test_calendar PRIVATE windows_test.cpp)
+  set_source_files_properties(windows_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 takt_add_program(check_cases check_cases.cpp)
 target_link_libraries(check_cases PRIVATE takt::calendar)

@@ -17,7 +17,9 @@ inline std::chrono::sys_seconds utc(const std::string& text,
   std::istringstream input{text};
   if (!(input >> std::get_time(&fields, format)))
     throw std::runtime_error("not a time: " + text);
-  return std::chrono::sys_seconds{std::chrono::seconds{::timegm(&fields)}};
+  using namespace std::chrono;
+  return sys_days{year{1900 + fields.tm_year} / (1 + fields.tm_mon) / fields.tm_mday} +
+         hours{fields.tm_hour} + minutes{fields.tm_min} + seconds{fields.tm_sec};
 }
 
 /// The next `count` occurrences, as the zone's clocks show them, separated by commas.

@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_minute_by_minute_search_around_clock_changes)
       for (int round = 0; round < 8; ++round)
         runs_seen += check_near_transition(random, {.dialect = dialect}, zone);
     }
-    BOOST_TEST(runs_seen > 2'000U, name << " had " << runs_seen << " runs");
+    BOOST_CHECK_MESSAGE(runs_seen > 2'000U, name << " had " << runs_seen << " runs");
   }
 }
 
@@ -152,7 +152,7 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_day_by_day_search_about_dates) {
         BOOST_TEST((runs.empty() && any.empty()), error.what());
       }
     }
-    BOOST_TEST(runs_seen > 1'000U, name << " had " << runs_seen << " runs");
+    BOOST_CHECK_MESSAGE(runs_seen > 1'000U, name << " had " << runs_seen << " runs");
   }
   BOOST_TEST(inferred > 150);
 }

@@ -20,7 +20,7 @@ void check_refused(std::string_view text, std::string_view zone,
   } catch (const std::invalid_argument& error) {
     const std::string_view message = error.what();
     for (const std::string_view mention : mentions)
-      BOOST_TEST(message.find(mention) != message.npos, message << " lacks " << mention);
+      BOOST_CHECK_MESSAGE(message.find(mention) != message.npos, message << " lacks " << mention);
   }
 }
 

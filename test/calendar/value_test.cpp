@@ -35,8 +35,13 @@ BOOST_AUTO_TEST_CASE(formats_an_instant_in_its_zone) {
   BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00")) == "2030-07-01 20:00:00 CEST");
   BOOST_TEST(trigger.format_local(utc("2030-12-31 23:30:00"), "%a %F %R%z") ==
              "Wed 2031-01-01 00:30+0100");
-  BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00"), "%^Z %4Z %EZ %-z %Ez %-d Z%%Z") ==
-             "CEST CEST CEST +0200 +02:00 1 Z%Z");
+  BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00"), "%^Z %4Z %EZ %-z %Ez %d Z%%Z") ==
+             "CEST CEST CEST +0200 +02:00 01 Z%Z");
+  BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00"), "%D%n%T%t%h %%T") ==
+             "07/01/30\n20:00:00\tJul %T");
+#ifndef _WIN32 // The C library decides what other flags there are.
+  BOOST_TEST(trigger.format_local(utc("2030-07-01 18:00:00"), "%-d") == "1");
+#endif
 }
 
 // Stores hold these texts. A release that changed one would seem to change its users' schedules.

@@ -1,13 +1,13 @@
 #include "environment.hpp"
 #include "instants.hpp"
 #include "refusal.hpp"
+#include "support/skip.hpp"
 #include "zone_file.hpp"
 
 #include <ctime>
 #include <filesystem>
 #include <fstream>
-
-#include <unistd.h>
+#include <random>
 
 BOOST_AUTO_TEST_SUITE(zone_files)
 
@@ -38,12 +38,12 @@ public:
 
   void refused(const std::string& bytes, std::string_view reason) {
     const std::string name = add(bytes);
-    takt::test::check_refused("@daily", name, {(root_ / name).string(), reason});
+    takt::test::check_refused("@daily", name, {name, root_.filename().string(), reason});
   }
 
 private:
-  std::filesystem::path root_ =
-      std::filesystem::temp_directory_path() / ("takt-zones-" + std::to_string(::getpid()));
+  std::filesystem::path root_ = std::filesystem::temp_directory_path() /
+                                ("takt-zones-" + std::to_string(std::random_device{}()));
   scoped_variable directory_{"TZDIR", root_.string()};
 };
 
@@ -133,15 +133,18 @@ BOOST_FIXTURE_TEST_CASE(a_file_that_was_cut_short_is_refused, database) {
     refused(whole.substr(0, size), "damaged");
 }
 
+#ifdef _WIN32
+TAKT_SKIPPED_TEST(the_systems_zones_agree_with_the_c_library, "this C library reads no zone files")
+#else
 BOOST_AUTO_TEST_CASE(the_systems_zones_agree_with_the_c_library) {
+  const auto end = utc(sizeof(std::time_t) > 4 ? "2100-01-01 00:00:00" : "2038-01-01 00:00:00");
   for (const char* zone : {"Europe/Lisbon", "Europe/Dublin", "America/Nuuk", "Asia/Gaza",
                            "Africa/Casablanca", "Pacific/Norfolk", "America/Santiago"}) {
     const takt::cron trigger{"@daily", zone};
     const scoped_variable tz{"TZ", zone};
     ::tzset();
-    for (auto instant = utc("1975-01-01 00:00:00"); instant < utc("2100-01-01 00:00:00");
-         instant += 997h) {
-      const std::time_t time = instant.time_since_epoch().count();
+    for (auto instant = utc("1975-01-01 00:00:00"); instant < end; instant += 997h) {
+      const std::time_t time = std::chrono::system_clock::to_time_t(instant);
       std::tm fields{};
       std::ostringstream expected;
       expected << std::put_time(::localtime_r(&time, &fields), "%F %T %Z");
@@ -149,5 +152,6 @@ BOOST_AUTO_TEST_CASE(the_systems_zones_agree_with_the_c_library) {
     }
   }
 }
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()

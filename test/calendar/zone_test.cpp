@@ -1,6 +1,7 @@
 #include "environment.hpp"
 #include "instants.hpp"
 #include "refusal.hpp"
+#include "support/skip.hpp"
 
 BOOST_AUTO_TEST_SUITE(cron_zones)
 
@@ -121,6 +122,12 @@ BOOST_AUTO_TEST_CASE(utc_and_offsets_need_no_database) {
   refused("Europe/Berlin", {"no time zone database", "/no/such/directory", "tzdata"});
 }
 
+BOOST_AUTO_TEST_CASE(local_says_what_to_install_if_tz_names_a_zone_and_there_is_no_database) {
+  const scoped_variable directory{"TZDIR", "/no/such/directory"};
+  const scoped_variable tz{"TZ", "Europe/Berlin"};
+  refused("local", {R"(TZ is "Europe/Berlin")", "no time zone database", "tzdata", "TZDIR"});
+}
+
 BOOST_AUTO_TEST_CASE(local_is_what_tz_says_at_construction) {
   const scoped_variable first{"TZ", "Asia/Tokyo"};
   const takt::cron tokyo{"@daily", "local"};
@@ -141,11 +148,19 @@ BOOST_AUTO_TEST_CASE(an_offset_in_tz_counts_westwards) {
 }
 
 BOOST_AUTO_TEST_CASE(local_with_a_bad_tz_is_refused) {
-  for (const std::string value :
-       {"Asia/Tokio", "", ":", "+08:00", "/", "CET-1CEST,M3.5.0,M10.5.0/3"}) {
+  for (const std::string value : {"Asia/Tokio", ":", "+08:00", "/", "CET-1CEST,M3.5.0,M10.5.0/3"}) {
     const scoped_variable tz{"TZ", value};
     refused("local", {"TZ is \"" + value + '"', "IANA"});
   }
 }
+
+#ifdef _WIN32
+TAKT_SKIPPED_TEST(local_with_an_empty_tz_is_refused, "Windows has no empty variables")
+#else
+BOOST_AUTO_TEST_CASE(local_with_an_empty_tz_is_refused) {
+  const scoped_variable tz{"TZ", ""};
+  refused("local", {R"(TZ is "")", "IANA"});
+}
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
