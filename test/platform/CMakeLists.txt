@@ -1,0 +1,51 @@
+# It measures an idle process, and a sanitizer would add nothing to that.
+if(NOT TAKT_SANITIZE)
+  takt_add_test(far_deadlines far_deadline_test.cpp)
+endif()
+
+# Where libpq cannot be linked, its headers still show that the store compiles.
+set(TAKT_LIBPQ_HEADERS "" CACHE PATH "libpq's headers, to compile takt::postgres without libpq")
+if(TAKT_LIBPQ_HEADERS)
+  file(GLOB sources ${PROJECT_SOURCE_DIR}/src/postgres/*.cpp)
+  add_library(postgres_objects OBJECT ${sources})
+  target_include_directories(postgres_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(postgres_objects SYSTEM PRIVATE ${TAKT_LIBPQ_HEADERS})
+  target_link_libraries(postgres_objects PRIVATE takt::takt)
+  takt_development_flags(postgres_objects)
+  takt_compile_as_one_unit(postgres_objects)
+endif()
+
+if(NOT TARGET takt::durable OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  return()
+endif()
+
+# Lists of the public headers, and of all that takt's headers include from elsewhere.
+set(include ${PROJECT_SOURCE_DIR}/include)
+file(GLOB public RELATIVE ${include} CONFIGURE_DEPENDS ${include}/takt/*.hpp)
+list(TRANSFORM public REPLACE ".+" "#include <\\0>\n")
+string(JOIN "" public ${public})
+file(CONFIGURE OUTPUT public_headers.hpp CONTENT "${public}")
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${include}/*.hpp)
+set(dependencies "#include <boost/asio/use_awaitable.hpp>")
+foreach(header IN LISTS headers)
+  file(STRINGS ${header} lines REGEX "^#include <(boost/.+|[a-z_]+)>$")
+  list(APPEND dependencies ${lines})
+endforeach()
+list(REMOVE_DUPLICATES dependencies)
+list(TRANSFORM dependencies REPLACE "#include (.+)" "#if __has_include(\\1)\n\\0\n#endif\n")
+string(JOIN "" dependencies ${dependencies})
+file(CONFIGURE OUTPUT dependencies.hpp CONTENT "${dependencies}")
+
+takt_add_program(hostile_macros hostile_macros.cpp)
+target_include_directories(hostile_macros SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(hostile_macros PRIVATE takt::durable)
+target_compile_options(hostile_macros PRIVATE -fno-rtti)
+
+option(TAKT_TEST_MACROS "Build and run hostile_macros with the other tests" OFF)
+if(TAKT_TEST_MACROS)
+  add_test(NAME hostile_macros COMMAND hostile_macros)
+  set_tests_properties(hostile_macros PROPERTIES TIMEOUT 60)
+else()
+  set_target_properties(hostile_macros PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
