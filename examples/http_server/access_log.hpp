@@ -46,9 +46,9 @@ public:
 private:
   asio::awaitable<void> write_batches() {
     for (;;) {
-      const auto [closed, batch] =
+      const auto [error, batch] =
           co_await lines_.async_take_batch(100, 50ms, asio::as_tuple(asio::use_awaitable));
-      if (closed)
+      if (error == takt::queue_errc::closed)
         co_return;
       for (const std::string& line : batch)
         file_ << line << '\n';

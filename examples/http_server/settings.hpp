@@ -35,7 +35,8 @@ struct http_settings {
   std::string certificate_file{};          ///< In PEM, as is the key. Give both or neither.
   std::string key_file{};
   std::size_t threads = std::max(2U, std::thread::hardware_concurrency());
-  takt::rate_limit upstream_rate{.rate = 100, .burst = 20}; ///< Retries count too.
+  /// Retries count too. The wait is well within `attempt`, which leaves time for the call itself.
+  takt::rate_limit upstream_rate{.rate = 100, .burst = 20, .max_wait = 1s};
   std::string access_log_file{};
 };
 

@@ -40,7 +40,8 @@ public:
   void throw_if_stopped() const { task_.throw_if_stopped(); }
 
   /// If this attempt fails and `job_options::retry` allows another, that is due `wait` after this
-  /// one ends, in place of the backoff.
+  /// one ends, in place of the backoff. It is cut short at the next occurrence or at
+  /// `backoff::max`, whichever is later.
   /// @throws std::invalid_argument for a NaN.
   void retry_after(time_span wait) { result_.retry_after = detail::or_zero(wait, "wait"); }
 

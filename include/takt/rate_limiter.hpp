@@ -35,6 +35,9 @@ struct rate_limit {
   token_amount rate = 0;                   ///< There is no default. Infinity means no limit.
   time_span per = std::chrono::seconds{1}; ///< The time in which `rate` tokens come.
   count_limit burst = 1;                   ///< Also the most that one call may ask for.
+  /// An `async_acquire` that would have to wait longer fails at once, with
+  /// `asio::error::timed_out`. By default there is no limit.
+  time_span max_wait = (duration::max)();
 };
 
 /// A token bucket on a scheduler's clock. It starts full, and serves its waiters in order.
@@ -50,10 +53,12 @@ public:
   /// The type of `get_executor()`.
   using executor_type = boost::asio::any_io_executor;
 
-  /// @throws std::invalid_argument unless each field of `limit` is positive.
+  /// @throws std::invalid_argument unless `rate`, `per` and `burst` are positive, and
+  /// `max_wait` is not negative.
   rate_limiter(scheduler& host, const rate_limit& limit)
       : engine_(&detail::access::engine_of(host)),
-        queue_(*engine_, bucket_for(limit, host.now())) {}
+        queue_(*engine_, bucket_for(limit, host.now()),
+               detail::not_negative(limit.max_wait, "max_wait")) {}
 
   rate_limiter(const rate_limiter&) = delete;
   rate_limiter& operator=(const rate_limiter&) = delete;

@@ -53,8 +53,8 @@ public:
   /// A `retry` makes no further attempt, and ends as this one does.
   void finish() noexcept { run_.is_last = true; }
 
-  /// In an attempt of `retry`: if another follows, it does so exactly `wait` after this one ends,
-  /// even if that is more than `backoff::max`. It has no effect in other tasks.
+  /// In an attempt of `retry`: if another follows, `wait` replaces the backoff before it, even if
+  /// that is more than `backoff::max`. It has no effect in other tasks.
   /// @throws std::invalid_argument for a NaN.
   void retry_after(time_span wait) { task_.retry_after(detail::or_zero(wait, "wait")); }
 

@@ -69,6 +69,14 @@ microseconds backoff_after(const job_record& record, const job_definition& job,
   return ceil<microseconds>(limit) - spread(job.name, *record.occurrence, failures, limit / 2);
 }
 
+// Later occurrences wait for a retry, in every replica, so one bad header must not stop the job.
+store_time requested_retry_time(const job_record& record, const job_definition& job,
+                                store_time ended_at, duration wait) {
+  const store_time by_backoff = ended_at + ceil<microseconds>(job.max_backoff);
+  const store_time latest = std::max(by_backoff, record.next_run.value_or(end_of_time));
+  return std::min(ended_at + ceil<microseconds>(wait), latest);
+}
+
 void close_occurrence(job_record& record) {
   record.occurrence = record.retry_at = std::nullopt;
   record.manual = record.repeatable = false;
@@ -204,8 +212,9 @@ void end_attempt(job_record& record, const job_definition& job, const attempt_re
     ++record.failed;
     const std::int64_t failures = record.attempt - record.interruptions;
     goes_on = !result.is_last && std::cmp_less(failures, job.max_attempts);
-    record.retry_at = ended_at + (result.retry_after ? ceil<microseconds>(*result.retry_after)
-                                                     : backoff_after(record, job, failures));
+    record.retry_at = result.retry_after
+                          ? requested_retry_time(record, job, ended_at, *result.retry_after)
+                          : ended_at + backoff_after(record, job, failures);
   } else {
     ++record.interrupted;
     ++record.interruptions;

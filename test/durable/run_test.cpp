@@ -64,6 +64,28 @@ BOOST_AUTO_TEST_CASE(retry_if_finish_and_retry_after_control_the_attempts) {
   BOOST_TEST(reports.size() == 6U);
 }
 
+BOOST_AUTO_TEST_CASE(retry_after_holds_a_job_back_until_its_next_occurrence_at_most) {
+  const plain_body body = [this](takt::job_run& run) {
+    noting()(run);
+    run.retry_after(std::chrono::hours::max());
+    throw std::runtime_error("429");
+  };
+  add().jobs->schedule("job", takt::every{1h}, takt::at_most_once, body,
+                       {.retry = {.attempts = 2}});
+  time.advance(2h + 1min);
+  BOOST_TEST(occurrences() == "3600 3600 7200");
+}
+
+BOOST_AUTO_TEST_CASE(retry_if_sees_a_timeout_as_timed_out) {
+  const auto is_timeout = [](const std::exception_ptr& error) {
+    return takt_test::message_of(error).find("the run timed out") != std::string::npos;
+  };
+  add_slow(1h, 10min, takt::at_least_once,
+           {.timeout = 2min, .retry = {.attempts = 3, .retry_if = is_timeout}});
+  time.advance(90min);
+  BOOST_TEST(occurrences() == "3600 3600 3600");
+}
+
 BOOST_AUTO_TEST_CASE(a_timeout_is_a_failure) {
   add_slow(1h, 10min, takt::at_least_once, {.timeout = 2min});
   time.advance(90min);

@@ -11,26 +11,10 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace takt::detail::durable {
-
-/// For the exception that is being handled. Any exception after a cancellation is an interruption,
-/// as the body may have stopped in its own way.
-inline std::pair<job_outcome, std::string> current_failure(const run_context& task) {
-  std::string text;
-  visit_message(std::current_exception(), [&text](const char* message) { text = message; });
-  try {
-    task.throw_if_stopped();
-  } catch (const cancelled_error&) {
-    return {job_outcome::interrupted, "it was asked to stop: " + text};
-  } catch (const boost::system::system_error&) {
-    return {job_outcome::failed, "it timed out: " + text};
-  }
-  return {job_outcome::failed, std::move(text)};
-}
 
 /// Submits each run of a job to a scope that has the job's options. `Result` is `void` or
 /// `awaitable<void>`, so however many jobs a program has, it compiles two kinds of task at most.
@@ -54,14 +38,26 @@ public:
 private:
   virtual Result invoke(job_run& run) = 0;
 
-  // For the exception that is being handled.
+  // For the exception that is being handled. Any exception after a cancellation is an interruption,
+  // as the body may have stopped in its own way.
   void note_failure(const run_context& task, attempt_result& result) {
-    std::tie(result.outcome, result.error) = current_failure(task);
+    std::exception_ptr error = std::current_exception();
+    visit_message(error, [&result](const char* message) { result.error = message; });
+    try {
+      task.throw_if_stopped();
+    } catch (const cancelled_error&) {
+      result = {job_outcome::interrupted, "it was asked to stop: " + result.error};
+      return;
+    } catch (const boost::system::system_error&) {
+      result.error.insert(0, "it timed out: ");
+      if (classify(error) == error_kind::aborted)
+        error = std::current_exception();
+    }
+    result.outcome = job_outcome::failed;
     const auto report = [this](const std::exception_ptr& thrown) {
       runs_.report_error({.name = text_for_hook(name_), .state = task_state::running}, thrown);
     };
-    if (result.outcome == job_outcome::failed && !result.is_last)
-      result.is_last = !retry_if_.allows(std::current_exception(), report);
+    result.is_last = result.is_last || !retry_if_.allows(error, report);
   }
 
   // An exception is passed on, so that hooks and `on_error` see it as they would for any task.

@@ -157,6 +157,25 @@ BOOST_AUTO_TEST_CASE(a_series_that_has_failed_stays_visible_but_names_do_not_pil
   BOOST_TEST(runs_of(scheduler, "peer 0", "failed") == "1");
 }
 
+BOOST_AUTO_TEST_CASE(a_trigger_that_throws_is_a_failure_that_a_namesake_does_not_hide) {
+  struct works_once {
+    std::chrono::sys_seconds next_after(std::chrono::sys_seconds time) {
+      if (std::exchange(was_asked, true))
+        throw std::runtime_error("no calendar");
+      return time + 1s;
+    }
+
+    bool was_asked = false;
+  };
+  scheduler.schedule(works_once{}, nothing(), {.name = "sync"});
+  const auto namesake = scheduler.schedule(takt::every{1h}, nothing(), {.name = "sync"});
+  time.advance(1min);
+  namesake.cancel();
+  BOOST_TEST(reports.at(0).task.last_error == "no calendar");
+  BOOST_TEST(runs_of(scheduler, "sync", "succeeded") == "1");
+  BOOST_TEST(runs_of(scheduler, "sync", "failed") == "1");
+}
+
 BOOST_AUTO_TEST_CASE(a_name_stays_text) {
   using namespace std::string_literals;
   for (const std::string& name : {"a\"} 1\nb\\"s, "caf\xc3\xa9"s, "x\xe9"s, "x\0"s})

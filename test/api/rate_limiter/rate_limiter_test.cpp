@@ -146,6 +146,21 @@ BOOST_AUTO_TEST_CASE(a_cancelled_waiter_uses_nothing_up) {
   check_once(fourth, success, 5s);
 }
 
+BOOST_AUTO_TEST_CASE(a_wait_that_would_be_too_long_is_refused_at_once) {
+  takt::rate_limiter limit{scheduler, {.rate = 1, .burst = 3, .max_wait = 2s}};
+  time.advance(1h);
+  for (const unsigned count : {3U, 3U, 1U, 1U, 1U})
+    acquire(limit, count);
+  time.advance(1s);
+  acquire(limit);
+  time.advance(1h);
+  check_once(waiters[0], success, 1h);
+  check_once(waiters[1], timed_out, 1h);
+  check_once(waiters[3], success, 1h + 2s);
+  check_once(waiters[4], timed_out, 1h);
+  check_once(waiters[5], success, 1h + 3s);
+}
+
 BOOST_AUTO_TEST_CASE(random_calls_agree_with_a_bucket_that_counts_milliseconds) {
   constexpr std::uint64_t burst = 8;
   constexpr std::uint64_t cost = 7; // Milliseconds per token.
@@ -210,6 +225,7 @@ BOOST_AUTO_TEST_CASE(a_bad_argument_is_named) {
   for (const double rate : {0.0, -1.0, std::nan("")})
     check("rate", making({.rate = rate}));
   check("rate", making({}));
+  check("max_wait", making({.rate = 1, .max_wait = -1s}));
   check("per", making({.rate = 1, .per = 0s}));
   check("burst", making({.rate = 1, .burst = 0}));
   check("burst", making({.rate = 1, .burst = -1}));

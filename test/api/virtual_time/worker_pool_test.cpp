@@ -3,7 +3,7 @@
 
 #include "support/async_support.hpp"
 
-#include <takt/watchdog.hpp>
+#include <takt/takt.hpp>
 
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
@@ -72,6 +72,52 @@ BOOST_FIXTURE_TEST_CASE(a_timeout_reaches_a_coroutine_there_on_time, pool_fixtur
   task.async_wait(into(done));
   time.advance(2h);
   check_once(done, timed_out, 5s);
+}
+
+BOOST_FIXTURE_TEST_CASE(cancel_after_is_emitted_there_before_the_clock_moves_on, pool_fixture) {
+  const coroutine impatient = [this](run_context&) -> asio::awaitable<void> {
+    co_await scheduler.async_sleep(1h, scheduler.cancel_after(1s, asio::use_awaitable));
+  };
+  for (int round = 1; round <= 20; ++round) {
+    const takt::duration began = elapsed();
+    const auto task = scheduler.submit(impatient, on_workers);
+    completion done;
+    task.async_wait(into(done));
+    time.advance(2h);
+    check_once(done, aborted, began + 1s);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(an_unrelated_wait_there_hides_no_busy_coroutine, pool_fixture) {
+  takt::timer unrelated{scheduler, workers, 100h};
+  unrelated.async_wait([](error_code) {});
+  const coroutine does_io = [this](run_context&) -> asio::awaitable<void> {
+    asio::steady_timer real{co_await asio::this_coro::executor, 1ms};
+    co_await real.async_wait(asio::use_awaitable);
+    note_start();
+  };
+  scheduler.schedule_with_fixed_delay(1s, 1s, does_io, on_workers);
+  time.advance(3s);
+  BOOST_TEST(timeline() == "1 2 3");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_consumer_there_gets_each_element_at_its_time, pool_fixture) {
+  takt::delay_queue<int> later{scheduler};
+  for (int second = 1; second <= 3; ++second)
+    later.put(second, second * 1s);
+  later.close();
+  const coroutine consumes = [&](run_context& run) -> asio::awaitable<void> {
+    const int first = co_await later.async_take(asio::use_awaitable);
+    slow()(run);
+    for (int next = first + 1; next <= 3; ++next) {
+      co_await later.async_take_batch(10, 1h, asio::use_awaitable);
+      slow()(run);
+    }
+  };
+  const auto task = scheduler.submit(consumes, on_workers);
+  time.advance(1h);
+  BOOST_TEST(timeline() == "1 2 3");
+  task.wait();
 }
 
 BOOST_FIXTURE_TEST_CASE(a_run_may_wait_for_a_task_on_the_main_context, pool_fixture) {

@@ -19,8 +19,8 @@ public:
 
   ~engine_alarm() override { set(never, {}); }
 
-  [[nodiscard]] bool is_virtual() const noexcept override {
-    return engine_->clock().is_simulated();
+  [[nodiscard]] std::shared_ptr<handoffs> get_handoffs() const noexcept override {
+    return engine_->clock().handoffs_if(true);
   }
   [[nodiscard]] time_point now() const noexcept override { return engine_->clock().now(); }
 

@@ -48,17 +48,21 @@ public:
     if (joined.is_linked())
       failed_.erase(failed_.iterator_to(joined));
     joined.members.push_back(series);
+    joined.has_failed = false;
     series.group_ = &joined;
   }
 
-  /// A name goes with its last series, unless that has failed: an alert must still find it then.
+  /// A name goes with its last series, unless one has failed: an alert must still find it then.
   /// Names may be made up per connection, so only the latest of those are kept.
   void remove(member& series, bool has_failed) noexcept {
     group* const left = std::exchange(series.group_, nullptr);
     series.unlink();
-    if (!left || !left->members.empty())
+    if (!left)
       return;
-    if (!has_failed)
+    left->has_failed |= has_failed;
+    if (!left->members.empty())
+      return;
+    if (!left->has_failed)
       return erase(*left);
     failed_.push_back(*left);
     if (failed_.size() > max_failed_names)
@@ -90,6 +94,7 @@ private:
     std::string_view name;
     job_figures figures;
     list_of<member> members;
+    bool has_failed = false; // Whether a series has ended so since the newest began.
   };
 
   void erase(const group& unused) noexcept { groups_.erase(groups_.find(unused.name)); }

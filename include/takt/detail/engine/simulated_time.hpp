@@ -1,6 +1,6 @@
 #pragma once
 
-#include <takt/detail/engine/handoffs.hpp>
+#include <takt/detail/exec/handoffs.hpp>
 #include <takt/detail/support/time_math.hpp>
 
 #include <algorithm>

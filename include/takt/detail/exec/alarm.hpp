@@ -1,5 +1,6 @@
 #pragma once
 
+#include <takt/detail/exec/handoffs.hpp>
 #include <takt/time_span.hpp>
 
 #include <memory>
@@ -21,7 +22,8 @@ class scheduler_alarm {
 public:
   virtual ~scheduler_alarm() = default;
 
-  [[nodiscard]] virtual bool is_virtual() const noexcept = 0;
+  /// Null on the real clock.
+  [[nodiscard]] virtual std::shared_ptr<handoffs> get_handoffs() const noexcept = 0;
   [[nodiscard]] virtual time_point now() const noexcept = 0;
   /// Replaces any earlier setting. `never` turns it off.
   virtual void set(time_point expiry, std::weak_ptr<alarm_listener> listener) noexcept = 0;

@@ -43,7 +43,8 @@ private:
 /// need the lock.
 class acquire_queue final : public timer_entry {
 public:
-  acquire_queue(engine& eng, const token_bucket& bucket) noexcept : engine_(eng), bucket_(bucket) {}
+  acquire_queue(engine& eng, const token_bucket& bucket, duration max_wait) noexcept
+      : engine_(eng), bucket_(bucket), max_wait_(max_wait) {}
 
   /// Needs no lock.
   [[nodiscard]] std::uint64_t burst() const noexcept { return bucket_.burst(); }
@@ -56,6 +57,13 @@ public:
       return false;
     take(count, now);
     return true;
+  }
+
+  /// Whether a new waiter would have its tokens within the limiter's `max_wait`.
+  [[nodiscard]] bool has_room_for(std::uint64_t count) const noexcept {
+    return max_wait_ == (duration::max)() ||
+           bucket_.time_for(static_cast<double>(wanted_ + count), engine_.clock().now()) <
+               max_wait_ + duration{1};
   }
 
   void add(acquire_op& op) noexcept {
@@ -88,11 +96,13 @@ public:
       return;
     acquire_op& op = ops_.front();
     const time_point ready = bucket_.ready_at(op.count_);
+    if (ready > pass.now) // The pass has not read the clock if it has only posted completions.
+      pass.now = engine_.clock().now();
     if (ready > pass.now)
       return wait_for_first();
     if (is_behind_) {
       const duration late = pass.now - ready + duration{1}; // `ready` was rounded up.
-      grace_ = late < (std::max)(bucket_.interval(), longest_hiccup) ? late : duration{};
+      catch_up_ = late < (std::max)(bucket_.interval(), longest_hiccup) ? late : duration{};
     }
     take(op.count_, pass.now);
     op.expire(pass); // Its handler may destroy this object.
@@ -109,8 +119,8 @@ private:
   }
 
   void take(std::uint64_t count, time_point now) noexcept {
-    if (bucket_.take(count, now, grace_))
-      grace_ = {};
+    if (bucket_.take(count, now, catch_up_))
+      catch_up_ = {};
   }
 
   // Waiters whose tokens come close together share a wake-up, as tasks do, but no more than a
@@ -144,9 +154,10 @@ private:
 
   engine& engine_;
   token_bucket bucket_;
+  const duration max_wait_;
   list_of<acquire_op> ops_;
   std::uint64_t wanted_ = 0; // By all the waiters.
-  duration grace_{};         // How late the last waiter was served, if that is to be made up for.
+  duration catch_up_{};      // How late the last waiter was served, if that is to be made up for.
   bool is_behind_ = false;   // Whether the tokens have run out since the queue was last empty.
 };
 
@@ -154,6 +165,8 @@ inline void acquire_op::start(acquire_queue& queue) {
   launch(op_kind::in_flight, [&] {
     if (engine_->current_mode() == engine::mode::stopped)
       return complete(wait_result::aborted);
+    if (!queue.has_room_for(count_))
+      return complete(wait_result::timed_out);
     engine_->park(*this);
     queue.add(*this);
   });

@@ -64,7 +64,7 @@ public:
       engine_lock lock = eng->lock();
       if (!*target)
         return;
-      if (!is_on_handlers_executor && (*target)->forward({eng, target, true}, lock))
+      if (!is_on_handlers_executor && (*target)->forward({eng, target, true, counted}, lock))
         return;
       timeout = *target;
       const unlock_guard unlocked{lock};
@@ -76,6 +76,7 @@ public:
     engine_ptr eng;
     std::shared_ptr<cancel_after_state*> target;
     bool is_on_handlers_executor = false;
+    handoff counted{};
   };
 
   /// Valid until the operation is over.
@@ -187,7 +188,10 @@ private:
   void fire() noexcept try {
     if (!self_)
       self_ = std::make_shared<cancel_after_state*>(this);
-    post_to(executor_, emitter{engine_, self_});
+    const bool is_foreign =
+        engine_->clock().is_simulated() && &context_of(executor_) != engine_->context();
+    post_to(executor_,
+            emitter{engine_, self_, false, handoff{engine_->clock().handoffs_if(is_foreign)}});
     stop_waiting();
   } catch (...) {
     work_started();

@@ -22,10 +22,9 @@ public:
     if (!begin_work())
       return;
     unless_started.release();
-    const auto counts = engine_->clock().handoffs_if(is_foreign_);
+    const handoff starting{get_handoffs()};
+    starting.begin_operation(static_cast<timed_wait*>(this));
     start();
-    if (counts) [[unlikely]] // Only now, as virtual time must first know of its deadline.
-      counts->count_waits(+1);
   }
 
   /// Per-operation cancellation. Takes the lock.
@@ -64,7 +63,6 @@ public:
       is_waiting_ = true; // A timer may have aborted it meanwhile, to the same effect.
       return complete(wait_result::aborted);
     }
-    count_as_handler(+1);
     engine_->users.remove(handler_context(), this);
     engine_->work_finished();
     const unlock_guard unlocked{lock};
@@ -109,14 +107,13 @@ private:
   // Returns false if there is nowhere left to run the handler.
   bool begin_work() {
     asio::execution_context* const context = handler_context();
-    const bool is_foreign = context && context != engine_->context();
-    if (is_foreign ? !engine_->subscribe_context_shutdown(*context) : !engine_->executor())
+    is_foreign_ = context && context != engine_->context();
+    if (is_foreign_ ? !engine_->subscribe_context_shutdown(*context) : !engine_->executor())
       return false;
     engine_->prepare_timer();
     engine_->ensure_thread();
-    if (is_foreign)
+    if (is_foreign_)
       engine_->users.add(context, *this);
-    is_foreign_ = is_foreign;
     engine_->work_started();
     return true;
   }
@@ -127,23 +124,14 @@ private:
            event.context == (is_foreign_ ? handler_context() : engine_->context());
   }
 
-  // For virtual time, it is no longer a wait, but a handler until its `op_guard` is destroyed.
-  void count_as_handler(int change) const noexcept {
-    if (const auto counts = engine_->clock().handoffs_if(is_foreign_)) [[unlikely]] {
-      counts->count_handlers(change);
-      counts->count_waits(-change);
-    }
-  }
-
   void post_completion() noexcept {
     engine& eng = *engine_;
     const auto* const foreign = is_foreign_ ? handler_context() : nullptr;
     timer_entry* const self = this;
-    count_as_handler(+1);
-    if (!post(eng.executor())) {
-      count_as_handler(-1);
+    if (const auto work = get_handoffs()) [[unlikely]]
+      work->post_operation(static_cast<timed_wait*>(this));
+    if (!post(eng.executor()))
       return retry_soon();
-    }
     if (foreign)
       eng.users.remove(foreign, self);
     eng.work_finished();

@@ -12,26 +12,23 @@ namespace takt::detail {
 class op_guard {
 public:
   /// Takes over a reference. `eng` may be null.
-  op_guard(engine* eng, op_kind kind, bool is_outstanding_work, bool is_foreign) noexcept
-      : engine_(eng, false),
+  op_guard(engine* eng, op_kind kind, bool is_outstanding_work, handoff counted) noexcept
+      : counted_(std::move(counted)),
+        engine_(eng, false),
         kind_(kind),
-        is_outstanding_work_(is_outstanding_work),
-        is_foreign_(is_foreign) {}
+        is_outstanding_work_(is_outstanding_work) {}
   op_guard(const op_guard&) = delete;
 
   ~op_guard() {
-    if (!engine_)
-      return;
-    engine_->operation_ended(kind_, is_outstanding_work_);
-    if (const auto counts = engine_->clock().handoffs_if(is_foreign_)) [[unlikely]]
-      counts->count_handlers(-1);
+    if (engine_)
+      engine_->operation_ended(kind_, is_outstanding_work_);
   }
 
 private:
+  handoff counted_;
   engine_ptr engine_;
   op_kind kind_;
   bool is_outstanding_work_;
-  bool is_foreign_;
 };
 
 enum class wait_result : std::uint8_t { success, aborted, timed_out };
@@ -45,8 +42,9 @@ public:
 
   /// The engine must not be used through this object afterwards.
   [[nodiscard]] op_guard take_upcall_guard(bool is_outstanding_work = false) noexcept {
-    return {std::exchange(is_attached_, false) ? engine_ : nullptr, kind_, is_outstanding_work,
-            is_foreign_};
+    if (!std::exchange(is_attached_, false))
+      return {nullptr, kind_, false, {}};
+    return {engine_, kind_, is_outstanding_work, {get_handoffs(), this}};
   }
 
   void count_as(op_kind kind) noexcept {
@@ -58,6 +56,11 @@ public:
 protected:
   /// Until `attach`, the caller keeps the engine alive.
   explicit timed_wait(engine& eng) noexcept : engine_(&eng) {}
+
+  /// Null unless virtual time must wait for its handler.
+  [[nodiscard]] std::shared_ptr<handoffs> get_handoffs() const noexcept {
+    return engine_->clock().handoffs_if(is_foreign_);
+  }
 
   void attach(op_kind kind) noexcept {
     engine_->add_ref_from_reserve();

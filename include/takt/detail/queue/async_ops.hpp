@@ -28,14 +28,32 @@ inline error_code current_failure() noexcept {
   }
 }
 
+/// An operation that shares the state of its queue.
+template <class Store>
+class op_on : public queue_op {
+public:
+  explicit op_on(std::shared_ptr<queue_state<Store>> queue) noexcept : queue_(std::move(queue)) {}
+
+  /// Has virtual time wait until a foreign handler has returned.
+  [[nodiscard]] handoff take_upcall_guard() const noexcept {
+    return {queue_->timer.get_handoffs(), static_cast<const queue_op*>(this)};
+  }
+
+protected:
+  ~op_on() { const handoff unused = take_upcall_guard(); }
+
+  const std::shared_ptr<queue_state<Store>> queue_;
+};
+
 /// `async_take`. Its element is in flight until the upcall: if the operation is cancelled or its
 /// handler destroyed before then, the element goes back.
 template <class Store>
-class take_op : public queue_op {
+class take_op : public op_on<Store> {
+  using op_on<Store>::queue_;
   using value_type = typename Store::value_type;
 
 public:
-  explicit take_op(std::shared_ptr<queue_state<Store>> queue) noexcept : queue_(std::move(queue)) {}
+  using op_on<Store>::op_on;
 
   void start() {
     const std::lock_guard lock{*queue_};
@@ -46,13 +64,13 @@ public:
     if (queue_->store.ready())
       item_.emplace(queue_->store.begin_take());
     else if (queue_->is_exhausted())
-      error = queue_errc::closed;
-    return item_ || error;
+      this->error = queue_errc::closed;
+    return item_ || this->error;
   }
 
   void abort() noexcept {
     const std::lock_guard lock{*queue_};
-    if (is_waiting)
+    if (this->is_waiting)
       queue_->fail(*this, asio::error::operation_aborted);
     else if (item_)
       roll_back();
@@ -65,10 +83,10 @@ public:
         return {error_code{}, std::move(item_->value())};
       } catch (...) {
         delivered_ = false;
-        error = current_failure();
+        this->error = current_failure();
       }
     }
-    return {error, value_type{}};
+    return {this->error, value_type{}};
   }
 
 protected:
@@ -88,21 +106,21 @@ private:
       return;
     queue_->store.roll_back(std::move(*item_));
     item_.reset();
-    error = asio::error::operation_aborted;
+    this->error = asio::error::operation_aborted;
   }
 
-  std::shared_ptr<queue_state<Store>> queue_;
   std::optional<typename Store::item_type> item_;
   bool delivered_ = false;
 };
 
 /// `async_put` and `async_put_from`.
 template <class Store>
-class put_op : public queue_op {
+class put_op : public op_on<Store> {
+  using op_on<Store>::queue_;
   using value_type = typename Store::value_type;
 
 public:
-  explicit put_op(std::shared_ptr<queue_state<Store>> queue) noexcept : queue_(std::move(queue)) {}
+  using op_on<Store>::op_on;
 
   void start(value_type* source, duration delay) { submit(*source, true, delay); }
   void start(value_type&& value, duration delay) { submit(value, false, delay); }
@@ -114,22 +132,22 @@ public:
     if (!queue_->can_insert())
       return false;
     if (queue_->closed)
-      error = queue_errc::closed;
+      this->error = queue_errc::closed;
     else
       queue_->store.push(due_, std::move(*source_));
     return true;
   } catch (...) {
-    error = current_failure();
+    this->error = current_failure();
     return true;
   }
 
   void abort() noexcept {
     const std::lock_guard lock{*queue_};
-    if (is_waiting)
+    if (this->is_waiting)
       queue_->fail(*this, asio::error::operation_aborted);
   }
 
-  std::tuple<error_code> take_result() noexcept { return {error}; }
+  std::tuple<error_code> take_result() noexcept { return {this->error}; }
 
 protected:
   ~put_op() = default;
@@ -148,7 +166,6 @@ private:
     queue_->enqueue(queue_->producers, *this);
   }
 
-  std::shared_ptr<queue_state<Store>> queue_;
   value_type* source_ = nullptr;
   [[no_unique_address]] typename Store::due_type due_{};
   std::optional<value_type> owned_;
@@ -175,6 +192,9 @@ public:
     completions.require_executor();
     Op<Store>& op = handler_operation<Op<Store>, std::decay_t<Handler>>::create(
         std::forward<Handler>(handler), completions.executor(), *queue_);
+    const bool is_watched = (*queue_)->timer.is_virtual() && completions.is_foreign(op);
+    const handoff starting{is_watched ? (*queue_)->timer.get_handoffs() : nullptr};
+    starting.begin_operation(static_cast<queue_op*>(&op));
     try {
       op.start(std::forward<Args>(args)...);
     } catch (...) {

@@ -16,12 +16,12 @@ namespace takt::detail::queue {
 /// `async_take_batch`. As the first consumer it takes elements before it is full, which makes
 /// room for producers. Like that of a `take_op`, they are in flight until the upcall.
 template <class Store>
-class batch_op : public queue_op {
+class batch_op : public op_on<Store> {
+  using op_on<Store>::queue_;
   using value_type = typename Store::value_type;
 
 public:
-  explicit batch_op(std::shared_ptr<queue_state<Store>> queue) noexcept
-      : queue_(std::move(queue)) {}
+  using op_on<Store>::op_on;
 
   void start(std::uint64_t most, duration wait) {
     most_ = most;
@@ -37,13 +37,13 @@ public:
       queue_->store.begin_takes(items_, most_);
     } catch (const std::bad_alloc&) { // What it has will do.
       if (items_.empty())
-        error = asio::error::no_memory;
+        this->error = asio::error::no_memory;
       return true;
     }
     if (items_.empty()) {
       if (queue_->is_exhausted())
-        error = queue_errc::closed;
-      return error.failed();
+        this->error = queue_errc::closed;
+      return this->error.failed();
     }
     if (items_.size() == most_ || queue_->closed || wait_ == duration{})
       return true;
@@ -62,9 +62,9 @@ public:
     const std::lock_guard lock{*queue_};
     if (!items_.empty() && !queue_->is_shut_down) {
       queue_->store.roll_back_from(items_, 0);
-      error = asio::error::operation_aborted;
+      this->error = asio::error::operation_aborted;
     }
-    if (is_waiting)
+    if (this->is_waiting)
       queue_->fail(*this, asio::error::operation_aborted);
   }
 
@@ -72,24 +72,23 @@ public:
   std::tuple<error_code, std::vector<value_type>> take_result() {
     std::vector<value_type> batch;
     try {
-      if (!error) {
+      if (!this->error) {
         batch.reserve(items_.size());
         for (auto& item : items_)
           batch.push_back(std::move(item.value()));
       }
     } catch (...) {
       if (batch.empty())
-        error = current_failure();
+        this->error = current_failure();
     }
     delivered_ = batch.size();
-    return {error, std::move(batch)};
+    return {this->error, std::move(batch)};
   }
 
 protected:
   ~batch_op() { queue_->end_takes(items_, delivered_); }
 
 private:
-  std::shared_ptr<queue_state<Store>> queue_;
   std::vector<typename Store::item_type> items_;
   std::uint64_t most_ = 0;
   duration wait_{};

@@ -61,6 +61,12 @@ public:
           "takt: an asynchronous call needs a queue that was constructed with an executor");
   }
 
+  /// Needs no lock.
+  [[nodiscard]] bool is_foreign(const queue_op& op) const noexcept {
+    const auto* const context = op.handler_context();
+    return context && context != context_;
+  }
+
   /// Has `listener` told when the context of a foreign handler shuts down.
   template <class Listener>
   void subscribe_handler_context(const queue_op& op, const std::shared_ptr<Listener>& listener) {
@@ -131,11 +137,6 @@ private:
     using type = const asio::execution_context*;
     type operator()(const queue_op& op) const noexcept { return op.handler_context(); }
   };
-
-  [[nodiscard]] bool is_foreign(const queue_op& op) const noexcept {
-    const auto* const context = op.handler_context();
-    return context && context != context_;
-  }
 
   asio::any_io_executor executor_;
   std::optional<outstanding_work> work_;

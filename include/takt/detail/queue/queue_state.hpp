@@ -159,7 +159,7 @@ public:
 
   /// Takes ownership of an operation that has its result.
   void complete(queue_op& op) noexcept {
-    completions.post(op);
+    post(op);
     needs_notify_ = needs_notify_ || completions.has_unposted();
   }
 
@@ -207,6 +207,12 @@ private:
 
   static constexpr std::uint64_t no_size = ~std::uint64_t{0};
 
+  void post(queue_op& op) noexcept {
+    if (timer.is_virtual()) [[unlikely]]
+      timer.get_handoffs()->post_operation(&op);
+    completions.post(op);
+  }
+
   bool can_proceed(const wait_list& waiters) noexcept {
     return &waiters == &consumers ? can_take() : can_insert();
   }
@@ -221,7 +227,7 @@ private:
         serve(consumers, consumer);
       while (serve(producers, producer));
       update_timer_and_work();
-    } while (timer.is_overtaken());
+    } while (timer.expire_if_passed());
     if (!consumers.threads.empty() && real_due_time() < consumers.threads.front().wake_at)
       consumers.threads.front().notify(consumer);
     // A batch that has begun need not hear of each insert. Whatever else concerns it sets the flag.
@@ -246,7 +252,7 @@ private:
       if (!op.try_perform())
         return completed;
       op.detach();
-      completions.post(op);
+      post(op);
       completed = true;
     }
     if (!waiters.threads.empty() && can_proceed(waiters))

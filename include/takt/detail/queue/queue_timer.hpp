@@ -28,13 +28,16 @@ class queue_timer {
 public:
   /// Without an `alarm`, it uses an Asio timer.
   explicit queue_timer(std::unique_ptr<scheduler_alarm> alarm) noexcept
-      : alarm_(std::move(alarm)), is_virtual_(alarm_ && alarm_->is_virtual()) {}
+      : alarm_(std::move(alarm)), is_virtual_(alarm_ && alarm_->get_handoffs()) {}
 
-  /// These two need no lock.
+  /// These three need no lock.
   [[nodiscard]] queue_clock clock() const noexcept {
     return {is_virtual_ ? alarm_.get() : nullptr};
   }
   [[nodiscard]] bool is_virtual() const noexcept { return is_virtual_; }
+  [[nodiscard]] std::shared_ptr<handoffs> get_handoffs() const noexcept {
+    return is_virtual_ ? alarm_->get_handoffs() : nullptr;
+  }
 
   /// Must precede a `set`. An Asio timer brings the reactor, so only a queue that needs one has it.
   template <class Queue>
@@ -57,9 +60,9 @@ public:
   /// Whether it has expired at `time` or later, which saves reading the clock.
   [[nodiscard]] bool has_reached(time_point time) const noexcept { return time <= reached_; }
 
-  /// Whether another thread has moved the virtual clock up to the expiry. Its `advance` may have
-  /// returned before the alarm was set, so the caller must not count on that.
-  [[nodiscard]] bool is_overtaken() noexcept {
+  /// Counts it as expired, and returns true, if another thread has moved the virtual clock up to
+  /// the expiry. That thread's `advance` may have returned before the alarm was set.
+  [[nodiscard]] bool expire_if_passed() noexcept {
     if (!is_virtual_ || expiry_ > alarm_->now())
       return false;
     reached_ = (std::max)(reached_, expiry_);

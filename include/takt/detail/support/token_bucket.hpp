@@ -56,11 +56,20 @@ public:
     return saturating_add(time.whole, duration{time.fraction != 0 ? 1 : 0});
   }
 
+  /// About how long it takes to get `count` tokens, however many, from `now`. It may be negative.
+  [[nodiscard]] std::chrono::duration<double, std::nano> time_for(double count,
+                                                                  time_point now) const noexcept {
+    const double fraction =
+        static_cast<double>(interval_.fraction) / static_cast<double>(denominator_);
+    const auto one = interval_.whole + std::chrono::duration<double, std::nano>{fraction};
+    return count * one - (std::min)(time_until(now, empty_at_.whole), refill_time_.whole);
+  }
+
   /// Takes tokens that are ready at `now`. It first drops those that have come beyond `burst`,
-  /// unless they all came in the last `grace`. Returns whether it dropped any.
-  bool take(std::uint64_t count, time_point now, duration grace = {}) noexcept {
+  /// unless they all came in the last `catch_up`. Returns whether it dropped any.
+  bool take(std::uint64_t count, time_point now, duration catch_up = {}) noexcept {
     BOOST_ASSERT(ready_at(count) <= now);
-    const bool overflows = empty_at_ < empty_if_full_at(now - grace);
+    const bool overflows = empty_at_ < empty_if_full_at(now - catch_up);
     empty_at_ = add(overflows ? empty_if_full_at(now) : empty_at_, count);
     return overflows;
   }

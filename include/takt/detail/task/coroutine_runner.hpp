@@ -29,7 +29,6 @@ public:
     if (std::optional<run_result> result = launch(make, record, lock))
       return task_.end_run(record, *result, lock);
     is_suspended_ = true;
-    count_as_suspended(+1);
     if (task_.fsm().blocks_pool_stop())
       task_.get_engine().remove_stop_blocker();
     if (task_.template apply<&task_fsm::on_suspend>() == action::request_stop)
@@ -102,14 +101,11 @@ private:
     handoff counted{pinned->options()->get_handoffs()};
   };
 
-  void count_as_suspended(int change) const noexcept {
-    if (const auto counts = task_.options()->get_handoffs()) [[unlikely]]
-      counts->count_coroutines(change);
-  }
-
   // Returns nothing if the coroutine has been suspended.
   std::optional<run_result> launch(make_coroutine make, run_record& record,
                                    engine_lock& lock) noexcept {
+    if (const auto work = task_.options()->get_handoffs()) [[unlikely]]
+      work->begin_coroutine(this, task_.executor());
     const unlock_guard unlocked{lock};
     task_.before_body(record);
     active_.emplace(task_, record);
@@ -132,7 +128,6 @@ private:
       return;
     const engine_ptr eng{&task_.get_engine()};
     const handoff counted{task_.options()->get_handoffs()};
-    count_as_suspended(-1);
     const task_frame frame{task_, *eng};
     run_record record{{}};
     run_result result;
@@ -152,6 +147,8 @@ private:
                                    ? std::exchange(active_->error, nullptr)
                                    : abandonment_error();
     signal_.slot().clear();
+    if (const auto work = task_.options()->get_handoffs()) [[unlikely]]
+      work->end_coroutine(this);
     record = std::move(active_->record);
     active_.reset();
     return task_.review_run(record, std::move(error));

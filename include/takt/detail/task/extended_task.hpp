@@ -113,8 +113,9 @@ public:
     run_result result = options_->timeout() == duration{}
                             ? judge(std::move(error))
                             : stopper_.judge(*this, record, std::move(error));
-    if (result.error)
-      on_failed_run(record, result.error);
+    record.has_failed = result.error != nullptr;
+    if (record.has_failed)
+      on_failure_of(record, result.error);
     prepare_next(record, result);
     return result;
   }
@@ -208,8 +209,8 @@ protected:
   [[nodiscard]] const run_timing& timing() const noexcept { return timing_; }
 
 private:
-  // Comes before the failure is reported. The lock must not be held.
-  virtual void on_failed_run(run_record&, const std::exception_ptr& /*error*/) noexcept {}
+  // For a run or a trigger that has thrown, before that is reported. The lock must not be held.
+  virtual void on_failure_of(const run_record&, const std::exception_ptr& /*error*/) noexcept {}
 
   [[nodiscard]] std::uint64_t runs() const noexcept final { return runs_; }
   [[nodiscard]] bool is_suspended() noexcept final { return runner() && runner()->is_suspended(); }
@@ -318,6 +319,7 @@ private:
                           (periodic || may_retry(result.error));
     } catch (...) {
       result = {task_state::failed, std::current_exception(), reporting::at_once};
+      on_failure_of(record, result.error);
     }
     if (!periodic && result.may_repeat)
       result.report = report_and_go_on(result);

@@ -34,7 +34,7 @@ struct run_record {
   wall_time_point wall_started; ///< Set only for a task that follows the wall clock.
   run_kind kind = run_kind::regular;
   bool is_last = false;    ///< The body has called `finish`.
-  bool has_failed = false; ///< Set only for a series.
+  bool has_failed = false; ///< Not set for a plain task.
 };
 
 } // namespace takt::detail

@@ -75,12 +75,12 @@ private:
     return *details_;
   }
 
-  void on_failed_run(run_record& record, const std::exception_ptr& error) noexcept final try {
-    record.has_failed = true;
+  void on_failure_of(const run_record& record, const std::exception_ptr& error) noexcept final try {
     std::string message;
     visit_message(error, [&message](const char* text) { message = text_for_hook(text); });
     const engine_lock lock = engine_->lock();
-    last_duration_ = record.ended - record.started;
+    if (record.has_failed)
+      last_duration_ = record.ended - record.started;
     ++details().failures;
     details_->last_error = std::move(message);
     if (job_figures* const figures = details_->figures())
