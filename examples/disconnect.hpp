@@ -16,6 +16,10 @@ using boost::system::error_code;
 /// The peer has left or cannot be reached, or this side has cancelled or closed the socket.
 inline bool is_disconnect(const error_code& code) {
   namespace error = asio::error;
+#ifdef _WIN32
+  if (code == error_code{676, boost::system::system_category()})
+    return true; // ERROR_HANDLES_CLOSED, which is Wine's word for `operation_aborted`.
+#endif
   return code == error::eof || code == error::connection_reset || code == error::broken_pipe ||
          code == error::connection_aborted || code == error::not_connected ||
          code == error::timed_out || code == error::host_unreachable ||

@@ -93,6 +93,8 @@ if(TAKT_FAKETIME_LIBRARY AND NOT TAKT_SANITIZE)
   set_property(TEST real_clock_steps PROPERTY ENVIRONMENT
     LD_PRELOAD=${TAKT_FAKETIME_LIBRARY} FAKETIME=+0 FAKETIME_NO_CACHE=1
     FAKETIME_DONT_FAKE_MONOTONIC=1)
+else()
+  takt_skip_test(real_clock_steps "it needs to preload libfaketime")
 endif()
 
 if(NOT TAKT_SANITIZE)

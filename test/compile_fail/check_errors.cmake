@@ -1,6 +1,9 @@
 # Compiles SOURCE once, and pairs the compiler's errors with the file's `error:` comments.
 
 set(most_lines_per_error 40)
+if(FLAGS MATCHES "libc\\+\\+") # Its concepts take more notes to explain.
+  set(most_lines_per_error 60)
+endif()
 
 set(marker "// error: ")
 if(GCC_12)
@@ -10,8 +13,9 @@ file(STRINGS ${SOURCE} phrases REGEX "${marker}")
 list(TRANSFORM phrases REPLACE "^ *${marker}" "")
 
 list(TRANSFORM INCLUDES PREPEND -I)
+separate_arguments(FLAGS)
 set(ENV{LC_ALL} C)
-execute_process(COMMAND ${COMPILER} -std=c++20 -fsyntax-only -w ${INCLUDES} ${SOURCE}
+execute_process(COMMAND ${COMPILER} ${FLAGS} -std=c++20 -fsyntax-only -w ${INCLUDES} ${SOURCE}
   ERROR_VARIABLE output)
 
 # One list item per error, with its notes. Semicolons and brackets would upset the list.

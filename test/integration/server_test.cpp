@@ -2,6 +2,7 @@
 // bound that a slow machine could miss.
 
 #include "client.hpp"
+#include "support/waiting.hpp"
 
 #include <chat_server.hpp>
 #include <echo_server.hpp>
@@ -12,7 +13,6 @@
 #include <chrono>
 #include <csignal>
 #include <future>
-#include <latch>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -76,7 +76,7 @@ public:
 
 private:
   static constexpr int count = 6;
-  std::latch under_way_{count};
+  takt_test::latch under_way_{count};
   std::vector<std::future<bool>> clients_;
 };
 
