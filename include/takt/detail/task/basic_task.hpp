@@ -3,6 +3,7 @@
 // The engine holds a reference to a task from its acceptance until its outcome is published. So a
 // task may be gone after any call that takes an `engine_lock&`, unless the caller has a reference.
 
+#include <takt/detail/task/async_runner.hpp>
 #include <takt/detail/task/recurrence.hpp>
 #include <takt/detail/task/resolved_options.hpp>
 #include <takt/detail/task/run_result.hpp>
@@ -16,7 +17,6 @@
 
 namespace takt::detail {
 
-class async_runner;
 class basic_task;
 using task_ptr = boost::intrusive_ptr<basic_task>;
 

@@ -11,19 +11,6 @@
 
 namespace takt::detail {
 
-/// Runs a body that outlasts the call which starts it. Members need the lock.
-class async_runner {
-public:
-  [[nodiscard]] virtual bool is_suspended() const noexcept = 0;
-  /// For a suspended run. It takes care of `extended_task::signal_stop_token` as well.
-  virtual void request_stop(bool by_scope, engine_lock& lock) noexcept = 0;
-  /// Does what `request_stop` had to leave for later.
-  virtual void follow_up_stop() noexcept = 0;
-
-protected:
-  ~async_runner() = default;
-};
-
 /// A task with any of options, a scope, a recurrence, a stop token and a strand. It is put back in
 /// the wheel only when a run has ended, so runs never overlap.
 class extended_task : public basic_task, public scope_member {
