@@ -25,6 +25,10 @@ using takt::detail::task_allocator;
 
 constexpr std::size_t threshold = task_allocator::pool_threshold;
 
+auto needs_slabs() {
+  return takt_test::skipped_if(!takt::detail::huge_page::is_supported, "only Linux has slabs");
+}
+
 std::uintptr_t address_of(const void* object) {
   return reinterpret_cast<std::uintptr_t>(object);
 }
@@ -65,7 +69,7 @@ bool pools(task_allocator& memory) {
   return block.is_in_slab;
 }
 
-BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) {
+BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it, *needs_slabs()) {
   task_allocator memory;
   memory.on_count_increased(threshold - 1);
   BOOST_TEST(!pools(memory));
@@ -77,7 +81,7 @@ BOOST_AUTO_TEST_CASE(the_pool_comes_in_at_the_threshold_and_goes_at_half_of_it) 
   BOOST_TEST(!pools(memory));
 }
 
-BOOST_AUTO_TEST_CASE(a_task_that_replaces_one_from_the_heap_goes_there_too) {
+BOOST_AUTO_TEST_CASE(a_task_that_replaces_one_from_the_heap_goes_there_too, *needs_slabs()) {
   task_allocator memory;
   const auto early = memory.allocate<bytes<56>>();
   memory.on_count_increased(threshold);
@@ -88,7 +92,7 @@ BOOST_AUTO_TEST_CASE(a_task_that_replaces_one_from_the_heap_goes_there_too) {
   memory.deallocate<bytes<56>>(replacement);
 }
 
-BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size) {
+BOOST_AUTO_TEST_CASE(a_block_is_used_again_only_for_a_task_of_its_size, *needs_slabs()) {
   task_allocator memory;
   memory.on_count_increased(threshold);
   const auto small = memory.allocate<bytes<56>>();
@@ -118,7 +122,8 @@ BOOST_FIXTURE_TEST_CASE(captures_get_the_alignment_that_they_ask_for, fixture) {
     BOOST_TEST(task.get() == 0U);
 }
 
-BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_back) {
+BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_back,
+                     *needs_slabs()) {
   slab_pool pool;
   std::vector<void*> blocks(40'000); // More than one slab.
   for (void*& block : blocks)
@@ -135,7 +140,7 @@ BOOST_AUTO_TEST_CASE(blocks_are_aligned_and_distinct_and_a_full_slab_takes_them_
     pool.deallocate(block);
 }
 
-BOOST_AUTO_TEST_CASE(an_emptied_slab_is_carved_again_from_its_start) {
+BOOST_AUTO_TEST_CASE(an_emptied_slab_is_carved_again_from_its_start, *needs_slabs()) {
   slab_pool pool;
   pool.set_in_use(true);
   void* const first = pool.allocate();
@@ -225,7 +230,7 @@ TAKT_SKIPPED_TEST(survivors_keep_their_contents_and_little_more_than_their_own_p
 TAKT_SKIPPED_TEST(pages_go_back_whether_a_burst_runs_or_is_cancelled, "only Linux gives pages back")
 #endif
 
-BOOST_FIXTURE_TEST_CASE(a_task_gives_its_block_back_however_it_ends, fixture) {
+BOOST_FIXTURE_TEST_CASE(a_task_gives_its_block_back_however_it_ends, fixture, *needs_slabs()) {
   for (std::size_t number = 0; number <= threshold; ++number)
     scheduler.schedule(1h, numbered{number});
   probe::log seen;
