@@ -5,7 +5,7 @@
 #define emit
 #define signals public
 #define slots
-#define foreach(variable, container) for (variable : container)
+#define foreach(variable, container) for (variable : container) // NOLINT(*-macro-parentheses)
 #define forever for (;;)
 
 // Only Microsoft's library is written to survive the rest, so takt's dependencies come first.

@@ -47,7 +47,7 @@ using code_handler = std::function<void(error_code)>;
 inline std::size_t stress_operations() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
   const char* text = std::getenv("TAKT_STRESS_OPERATIONS");
-  return text ? std::stoull(text) : 30'000;
+  return text ? std::stoul(text) : 30'000;
 }
 
 /// Repetitions of a scenario that is worth `cost` operations.

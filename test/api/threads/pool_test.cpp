@@ -167,7 +167,7 @@ public:
   no_more_threads() {
     pthread_getattr_default_np(&attributes_);
     pthread_attr_getstacksize(&attributes_, &usual_size_);
-    set_stack_size(std::size_t{1} << (sizeof(std::size_t) * 8 - 2));
+    set_stack_size(~std::size_t{0} << 20);
   }
   no_more_threads(const no_more_threads&) = delete;
   ~no_more_threads() {
