@@ -1,9 +1,6 @@
 #pragma once
 
 #include <takt/detail/config.hpp>
-
-#ifdef TAKT_SUPPORTED
-
 #include <takt/detail/queue/fifo_store.hpp>
 #include <takt/queue_interface.hpp>
 
@@ -22,5 +19,3 @@ public:
 };
 
 } // namespace takt
-
-#endif

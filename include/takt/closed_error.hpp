@@ -2,8 +2,6 @@
 
 #include <takt/detail/config.hpp>
 
-#ifdef TAKT_SUPPORTED
-
 #include <boost/config.hpp>
 #include <boost/system/error_code.hpp>
 #include <boost/system/system_error.hpp>
@@ -59,5 +57,3 @@ public:
 };
 
 } // namespace takt
-
-#endif

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <takt/detail/config.hpp>
-
-#ifdef TAKT_SUPPORTED
-
 #include <takt/detail/queue/heap_store.hpp>
 #include <takt/queue_interface.hpp>
 
@@ -23,5 +20,3 @@ public:
 };
 
 } // namespace takt
-
-#endif

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <takt/detail/config.hpp>
-
-#ifdef TAKT_SUPPORTED
-
 #include <takt/durable/request_op.hpp>
 #include <takt/durable/scheduler_bridge.hpp>
 #include <takt/durable/task_runner.hpp>
@@ -196,5 +193,3 @@ private:
 };
 
 } // namespace takt
-
-#endif

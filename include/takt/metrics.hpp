@@ -1,11 +1,8 @@
 #pragma once
 
 #include <takt/detail/config.hpp>
-#include <takt/detail/support/utf8.hpp>
-
-#ifdef TAKT_SUPPORTED
-
 #include <takt/detail/support/prometheus_writer.hpp>
+#include <takt/detail/support/utf8.hpp>
 #include <takt/scheduler.hpp>
 
 #include <chrono>
@@ -113,5 +110,3 @@ inline constexpr const char* prometheus_content_type = "text/plain; version=0.0.
 }
 
 } // namespace takt
-
-#endif

@@ -51,7 +51,7 @@ struct scheduler_options {
   std::function<void(const run_info&)> before_run{};
   /// Likewise after each run, or attempt.
   std::function<void(const run_info&)> after_run{};
-  /// Called first on each owned thread. By default, the thread is named `takt-N`.
+  /// Called first on each owned thread that runs bodies. By default, the thread is named `takt-N`.
   std::function<void(std::size_t index)> on_thread_start{};
   /// The limit on unfinished tasks: an integer of any type, and at least 1.
   std::optional<count_limit> max_pending{};

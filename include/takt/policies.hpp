@@ -28,7 +28,7 @@ struct backoff {
   time_span max = std::chrono::seconds{30};         ///< The highest ceiling. Not negative.
   count_limit attempts = 8;                         ///< At least 1, as the first counts too.
   /// Given the exception of an attempt that has failed, says whether to make another. By default,
-  /// always. It is called on that attempt's thread, with no lock held.
+  /// always. It is called on that attempt's thread, with no lock held. To throw is to say no.
   std::optional<std::function<bool(std::exception_ptr)>> retry_if{};
 };
 

@@ -104,10 +104,11 @@ public:
     return by_next_run(std::move(cancelled), lock);
   }
 
-  /// Drains the scheduler. Series go on, and new tasks are accepted, for as long as a one-shot, a
-  /// sleep or a `cancel_after` is in flight. Then it shuts down, and completes with
-  /// `void(error_code)`. If `grace` runs out first it calls `shutdown_now`, and completes at
-  /// termination with `timed_out`. Cancelling it drops the grace, but not the drain.
+  /// Drains the scheduler. Series go on, and new tasks are accepted, for as long as work is in
+  /// flight: a one-shot, a sleep, a wait of a timer or limiter, a `cancel_after` or an armed
+  /// watchdog. Then it shuts down, and completes with `void(error_code)`. If `grace` runs out first
+  /// it calls `shutdown_now`, and completes at termination with `timed_out`. Any type of
+  /// cancellation drops the grace, but not the drain.
   /// @throws std::invalid_argument for a NaN.
   template <boost::asio::completion_token_for<done_signature> Token =
                 boost::asio::default_completion_token_t<executor_type>>

@@ -103,7 +103,7 @@ public:
     return handle;
   }
 
-  /// Runs `body` now, and again after each throw. Only the last exception is reported.
+  /// Runs `body` now, and again after each throw. Each timeout is reported, and the last exception.
   template <task_body_argument F>
   task<task_result_t<F>> retry(const backoff& policy, F&& body, task_options options = {}) {
     return start<task_result_t<F>>(after({}, "delay"), std::forward<F>(body), &options,

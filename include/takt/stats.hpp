@@ -45,7 +45,7 @@ struct scheduler_stats {
   std::uint64_t cancelled = 0; ///< Tasks that have been cancelled.
   std::uint64_t rejected = 0;  ///< Tasks that were refused.
   std::uint64_t runs = 0;      ///< Runs begun.
-  std::size_t threads = 0;     ///< Owned threads that are alive.
+  std::size_t threads = 0;     ///< Owned threads that are alive and run bodies.
   std::uint64_t overruns = 0;  ///< Runs of fixed-rate tasks that lasted longer than their period.
   lateness_stats lateness{};   ///< Of the runs.
   std::uint64_t timeouts = 0;  ///< Runs that reached their `timeout`.

@@ -2,9 +2,6 @@
 
 // All of takt but its compiled parts: see <takt/calendar.hpp> and <takt/durable.hpp>.
 
-#include <takt/detail/config.hpp>
-
-#ifdef TAKT_SUPPORTED
 #include <takt/blocking_queue.hpp>
 #include <takt/delay_queue.hpp>
 #include <takt/every.hpp>
@@ -16,4 +13,3 @@
 #include <takt/timer.hpp>
 #include <takt/version.hpp>
 #include <takt/watchdog.hpp>
-#endif

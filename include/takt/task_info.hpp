@@ -37,7 +37,7 @@ struct task_info {
   time_point next_run = (time_point::max)(); ///< `max()` while it runs and once it has ended.
   std::uint64_t runs = 0;                    ///< Runs begun.
   bool periodic = false;      ///< Whether it is a series. Only a series has the rest.
-  std::uint64_t failures = 0; ///< Runs that have failed.
+  std::uint64_t failures = 0; ///< Throws by its runs, and by its trigger.
   std::string last_error{};   ///< The `what()` of the latest failure, however long ago.
   duration last_duration{};   ///< Of the latest run to have ended.
   std::optional<wall_time_point> last_success{}; ///< When the latest run that returned did so.

@@ -53,7 +53,7 @@ public:
   }
 
   /// How long `advance` waits for a run on another context, by default a second. It then says so on
-  /// stderr, goes on, and does not wait for that run again. With zero it never waits, and says
+  /// stderr, and goes on without whatever is busy there. With zero it never waits, and says
   /// nothing.
   /// @throws std::invalid_argument if `limit` is negative.
   void set_patience(time_span limit) { patience_ = detail::not_negative(limit, "patience"); }
@@ -86,22 +86,22 @@ private:
   // The other threads may be waiting for a handler of `io`, so that is polled meanwhile.
   void run_until_idle() {
     detail::handoffs& elsewhere = *time_->elsewhere;
-    detail::handoffs::status before = elsewhere.look();
-    for (time_point limit = detail::never;;) {
+    detail::handoffs::status seen = elsewhere.look();
+    for (time_point limit = detail::real_deadline(patience_.load());;) {
       wake_schedulers();
       io_.restart();
       io_.poll();
-      const detail::handoffs::status after = elsewhere.look();
-      const bool has_changed = std::exchange(before, after).changes != after.changes;
-      if (patience_.load() == duration{} || (!after.is_busy && !has_changed))
+      const detail::handoffs::status before = std::exchange(seen, elsewhere.look());
+      if (patience_.load() == duration{} ||
+          (seen.oldest_busy == 0 && seen.changes == before.changes))
         return;
-      if (has_changed || limit == detail::never)
-        limit = detail::real_deadline(patience_.load());
-      if (!after.is_busy)
+      if (seen.oldest_busy == 0)
         continue;
+      if (seen.oldest_busy != before.oldest_busy)
+        limit = detail::real_deadline(patience_.load());
       if (std::chrono::steady_clock::now() >= limit)
         return give_up();
-      elsewhere.wait(after, std::chrono::milliseconds{1});
+      elsewhere.wait(seen, std::chrono::milliseconds{1});
     }
   }
 

@@ -224,6 +224,27 @@ BOOST_AUTO_TEST_CASE(the_handlers_executor_and_allocator_are_used) {
   BOOST_TEST(was_right);
 }
 
+BOOST_AUTO_TEST_CASE(a_completion_that_could_not_be_posted_is_tried_again) {
+  allocations log;
+  queue.async_take_batch(100, 1s,
+                         asio::bind_allocator(counting_allocator<void>{log}, first.handler()));
+  put({1});
+  log.refuse = true;
+  time.advance(1s);
+  BOOST_TEST(!first.error);
+  log.refuse = false;
+  time.advance(1s);
+  BOOST_TEST(first.took({1}));
+}
+
+BOOST_AUTO_TEST_CASE(an_infinite_size_is_no_limit) {
+  static_assert(takt::count_limit{std::numeric_limits<double>::infinity()} > 1'000'000'000U);
+  put({1, 2});
+  queue.async_take_batch(std::numeric_limits<float>::infinity(), 0s, first.handler());
+  time.advance(0s);
+  BOOST_TEST(first.took({1, 2}));
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_argument_is_named) {
   const auto names = [](std::string_view name) {
     return [name](const std::exception& error) {

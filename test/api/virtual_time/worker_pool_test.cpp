@@ -151,6 +151,22 @@ BOOST_FIXTURE_TEST_CASE(a_stuck_run_is_given_up_on_once_and_others_are_still_awa
   held.wait();
 }
 
+BOOST_FIXTURE_TEST_CASE(other_activity_does_not_renew_the_patience, pool_fixture) {
+  gate stuck;
+  const auto held = scheduler.submit(stuck.blocker(), on_workers);
+  const std::jthread busy{[this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      scheduler.submit(nothing(), on_workers);
+      std::this_thread::sleep_for(1ms);
+    }
+  }};
+  time.set_patience(200ms);
+  time.advance(0s);
+  BOOST_TEST(!held.is_done());
+  stuck.open();
+  held.wait();
+}
+
 BOOST_AUTO_TEST_CASE(it_waits_by_default) {
   asio::io_context io;
   takt::virtual_time time{io};

@@ -11,6 +11,8 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
+#include <set>
 #include <utility>
 
 namespace takt::detail {
@@ -25,12 +27,16 @@ namespace takt::detail {
 /// record, it does not wait for.
 class handoffs {
 public:
-  void begin_handler() noexcept {
-    change([&] { ++handlers_.busy; });
+  /// Names a piece of work. Later ones are greater, and zero is none.
+  using serial = std::uint64_t;
+
+  [[nodiscard]] serial begin_handler() noexcept {
+    const std::lock_guard lock{mutex_};
+    return add_handler();
   }
 
-  void end_handler() noexcept {
-    change([&] { --handlers_.busy; });
+  void end_handler(serial handler) noexcept {
+    change([&] { handlers_.erase(handler); });
   }
 
   /// `run` stands for the coroutine in `end_coroutine`.
@@ -38,20 +44,24 @@ public:
     change([&] {
       auto found = std::ranges::find(strands_, strand,
                                      [](auto& each) -> auto& { return each.second.executor; });
-      if (found == strands_.end())
-        found = strands_.try_emplace(++last_strand_id_, strand_state{strand}).first;
-      coroutines_.emplace(run, found->first);
+      if (found == strands_.end()) {
+        // It must not stay without a coroutine, as its context may be destroyed.
+        decltype(strands_) added{{++last_serial_, {strand}}};
+        coroutines_.emplace(run, last_serial_);
+        found = strands_.insert(added.extract(added.begin())).position;
+      } else {
+        coroutines_.emplace(run, found->first);
+      }
       ++found->second.coroutines;
-      ++found->second.work.busy;
+      add_busy(found->second);
     });
   }
 
   void end_coroutine(const void* run) noexcept {
     change([&] {
       const auto node = coroutines_.extract(run);
-      if (const auto found = strands_.find(node ? node.mapped() : no_strand);
-          found != strands_.end()) {
-        --found->second.work.busy;
+      if (const auto found = strands_.find(node ? node.mapped() : 0); found != strands_.end()) {
+        --found->second.busy;
         if (--found->second.coroutines == 0)
           strands_.erase(found);
       }
@@ -63,33 +73,38 @@ public:
     change([&] {
       const auto found = std::ranges::find_if(
           strands_, [](const auto& each) { return is_inside_strand(each.second.executor); });
-      operations_.emplace(op, found == strands_.end() ? no_strand : found->first);
+      operations_.emplace(op, op_state{found == strands_.end() ? 0 : found->first});
       if (found != strands_.end())
-        --found->second.work.busy;
+        --found->second.busy;
     });
   }
 
   /// It is about to be posted, and counts as a handler from now on.
   void post_operation(const void* op) noexcept {
-    change([&] { mark_posted(op); });
+    const std::lock_guard lock{mutex_};
+    if (const auto found = operations_.find(op); found != operations_.end())
+      mark_posted(found->second);
   }
 
-  /// It is about to be destroyed. If this returns true, `end_handler` must follow.
-  [[nodiscard]] bool end_operation(const void* op) noexcept {
+  /// It is about to be destroyed. Returns the handler that it counts as, if it was recorded.
+  [[nodiscard]] serial end_operation(const void* op) noexcept {
     const std::lock_guard lock{mutex_};
-    mark_posted(op);
-    return operations_.erase(op) != 0;
+    const auto node = operations_.extract(op);
+    return node ? mark_posted(node.mapped()) : 0;
   }
 
   struct status {
-    bool is_busy;
+    serial oldest_busy;
     std::uint64_t changes; ///< So far. It tells whether anything has happened between two calls.
   };
 
   [[nodiscard]] status look() noexcept {
     const std::lock_guard lock{mutex_};
-    const auto has_work = [](auto& each) { return each.second.work.check(); };
-    return {handlers_.check() || std::ranges::any_of(strands_, has_work), changes_};
+    serial oldest = handlers_.empty() ? 0 : *handlers_.begin();
+    for (const auto& [id, strand] : strands_)
+      if (strand.busy > strand.given_up && (oldest == 0 || strand.busy_since < oldest))
+        oldest = strand.busy_since;
+    return {oldest, changes_};
   }
 
   /// Blocks until something has happened since `seen`, for at most `limit`.
@@ -101,33 +116,23 @@ public:
   /// What is busy now is no longer waited for.
   void give_up() noexcept {
     const std::lock_guard lock{mutex_};
-    handlers_.give_up();
+    handlers_.clear();
     for (auto& [id, strand] : strands_)
-      strand.work.give_up();
+      strand.given_up = std::max<std::ptrdiff_t>(strand.busy, 0);
   }
 
 private:
-  using strand_id = std::uint64_t;
-  static constexpr strand_id no_strand = 0;
-  static constexpr strand_id posted = ~strand_id{0};
-
-  struct tally {
-    void give_up() noexcept { given_up = std::max<std::ptrdiff_t>(busy, 0); }
-
-    // Whether there is work to wait for. That which was given up on may have ended since.
-    bool check() noexcept {
-      given_up = std::clamp<std::ptrdiff_t>(busy, 0, given_up);
-      return busy > given_up;
-    }
-
-    std::ptrdiff_t busy = 0;
-    std::ptrdiff_t given_up = 0;
-  };
-
   struct strand_state {
     asio::any_io_executor executor;
     std::size_t coroutines = 0;
-    tally work{}; // Its coroutines, less the operations that they await.
+    std::ptrdiff_t busy = 0; // Its coroutines, less the operations that they await.
+    std::ptrdiff_t given_up = 0;
+    serial busy_since = 0;
+  };
+
+  struct op_state {
+    serial strand;
+    std::optional<serial> handler{}; // Once it has been posted.
   };
 
   void change(auto action) noexcept try {
@@ -139,24 +144,36 @@ private:
     // Intended: see above.
   }
 
-  void mark_posted(const void* op) noexcept {
-    const auto found = operations_.find(op);
-    if (found == operations_.end() || found->second == posted)
-      return;
-    ++handlers_.busy;
-    if (const auto owner = strands_.find(std::exchange(found->second, posted));
-        owner != strands_.end())
-      ++owner->second.work.busy;
+  serial add_handler() noexcept try {
+    ++changes_;
+    return *handlers_.insert(++last_serial_).first;
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+
+  void add_busy(strand_state& strand) noexcept {
+    // Coroutines that were given up on may have ended, or begun to wait, since.
+    strand.given_up = std::clamp<std::ptrdiff_t>(strand.busy, 0, strand.given_up);
+    if (strand.busy++ == strand.given_up)
+      strand.busy_since = ++last_serial_;
+  }
+
+  serial mark_posted(op_state& op) noexcept {
+    if (op.handler)
+      return *op.handler;
+    if (const auto owner = strands_.find(op.strand); owner != strands_.end())
+      add_busy(owner->second);
+    return op.handler.emplace(add_handler());
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::uint64_t changes_ = 0;
-  tally handlers_;
-  strand_id last_strand_id_ = no_strand;
-  std::map<strand_id, strand_state> strands_;
-  std::map<const void*, strand_id> coroutines_;
-  std::map<const void*, strand_id> operations_;
+  serial last_serial_ = 0;
+  std::set<serial> handlers_;
+  std::map<serial, strand_state> strands_;
+  std::map<const void*, serial> coroutines_; // To their strands.
+  std::map<const void*, op_state> operations_;
 };
 
 /// Counts as a busy handler for as long as it lives. Each constructor does nothing for null.
@@ -164,21 +181,19 @@ class handoff {
 public:
   handoff() = default;
 
-  explicit handoff(std::shared_ptr<handoffs> work) noexcept : work_(std::move(work)) {
-    if (work_) [[unlikely]]
-      work_->begin_handler();
-  }
+  explicit handoff(std::shared_ptr<handoffs> work) noexcept
+      : work_(std::move(work)), handler_(work_ ? work_->begin_handler() : 0) {}
 
-  /// Takes the place of an operation that is about to be destroyed, if that was recorded.
+  /// Takes the place of an operation that is about to be destroyed.
   handoff(std::shared_ptr<handoffs> work, const void* op) noexcept
-      : work_(work && work->end_operation(op) ? std::move(work) : nullptr) {}
+      : work_(std::move(work)), handler_(work_ ? work_->end_operation(op) : 0) {}
 
   handoff(const handoff& other) noexcept : handoff(other.work_) {}
   handoff(handoff&&) noexcept = default;
 
   ~handoff() {
-    if (work_) [[unlikely]]
-      work_->end_handler();
+    if (work_ && handler_ != 0) [[unlikely]]
+      work_->end_handler(handler_);
   }
 
   /// For an operation that is being started. This object must last until its deadline is set.
@@ -189,6 +204,7 @@ public:
 
 private:
   std::shared_ptr<handoffs> work_;
+  handoffs::serial handler_ = 0;
 };
 
 } // namespace takt::detail

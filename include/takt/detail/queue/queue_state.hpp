@@ -267,6 +267,8 @@ private:
   }
 
   [[nodiscard]] time_point next_expiry() noexcept {
+    if (completions.has_unposted()) [[unlikely]] // Memory may be back by then.
+      return saturating_add(timer.clock().now(), std::chrono::milliseconds{1});
     if (consumers.front_is_async())
       return (std::min)(store.next_due(), consumers.ops.front().deadline());
     return timer.is_virtual() && !consumers.empty() && !store.ready() ? store.next_due() : never;

@@ -15,6 +15,8 @@ bool never_had_object(const std::weak_ptr<T>& pointer) noexcept {
 /// A `weak_ptr` to anything. libc++ converts an expired `weak_ptr` to an empty one of another type,
 /// and takt must tell those apart: the first is a race that was lost, and the second a mistake.
 struct weak_owner : std::weak_ptr<const void> {
+  weak_owner() = default;
+
   template <class T>
   weak_owner(const std::shared_ptr<T>& source) noexcept : weak_ptr(source) {}
 
