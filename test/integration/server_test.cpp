@@ -183,7 +183,7 @@ BOOST_AUTO_TEST_CASE(a_bad_port_or_address_is_refused) {
   BOOST_TEST(example::parse_endpoint("65535", "::1").port() == 65535);
   for (const char* port : {"", "65536", "-1", "80x"})
     BOOST_CHECK_THROW(example::parse_endpoint(port, "127.0.0.1"), std::invalid_argument);
-  BOOST_CHECK_THROW(example::parse_endpoint("0", "127.0.0"), std::invalid_argument);
+  BOOST_CHECK_THROW(example::parse_endpoint("0", "127.0.0.256"), std::invalid_argument);
 }
 
 BOOST_AUTO_TEST_CASE(options_may_stand_anywhere_and_must_be_known) {
