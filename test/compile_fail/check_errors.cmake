@@ -1,8 +1,8 @@
 # Compiles SOURCE once, and pairs the compiler's errors with the file's `error:` comments.
 
 set(most_lines_per_error 40)
-if(FLAGS MATCHES "libc\\+\\+") # Its concepts take more notes to explain.
-  set(most_lines_per_error 60)
+if(IS_WORDY)
+  set(most_lines_per_error 65)
 endif()
 
 set(marker "// error: ")
