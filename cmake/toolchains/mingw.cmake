@@ -11,5 +11,8 @@ set(CMAKE_CXX_FLAGS_INIT "-O1 -Wa,-mbig-obj")
 # This C library does not declare that a failed assert ends the program, so GCC follows a null
 # pointer past one, and warns. At -O1 it also warns of reading an optional that it has tested.
 string(APPEND CMAKE_CXX_FLAGS_INIT " -Wno-stringop-overflow -Wno-maybe-uninitialized")
+# This library's own semaphore can miss a wake-up. The destructor of a std::stop_callback waits on
+# one while the callback runs on another thread, and would hang.
+string(APPEND CMAKE_CXX_FLAGS_INIT " -D_GLIBCXX_USE_POSIX_SEMAPHORE")
 
 include(${CMAKE_CURRENT_LIST_DIR}/target_libraries_only.cmake)
