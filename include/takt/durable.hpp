@@ -151,7 +151,8 @@ public:
 private:
   static detail::durable::job_definition define(const std::string& name, delivery on_crash,
                                                 const job_options& options) {
-    const backoff& retry = detail::checked(options.retry);
+    const backoff& retry = options.retry;
+    detail::check_backoff(retry);
     if (options.max_recoveries < 0)
       throw std::invalid_argument("takt: max_recoveries must not be negative");
     return {.name = name,

@@ -25,8 +25,6 @@
 #include <takt needs threads and stop_token. Use GCC 12 or later, and on MinGW its posix variant>
 #endif
 
-#define TAKT_SUPPORTED
-
 namespace boost::asio {}
 
 namespace takt::detail {

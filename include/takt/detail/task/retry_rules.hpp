@@ -13,12 +13,11 @@
 namespace takt::detail {
 
 /// @throws std::invalid_argument, naming the field.
-inline const backoff& checked(const backoff& policy) {
+inline void check_backoff(const backoff& policy) {
   not_negative(policy.first, "backoff::first");
   not_negative(policy.max, "backoff::max");
   if (policy.attempts == 0)
     throw std::invalid_argument("takt: backoff::attempts must be at least 1");
-  return policy;
 }
 
 /// A `backoff::retry_if`, in the space of a pointer.

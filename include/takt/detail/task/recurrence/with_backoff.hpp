@@ -13,11 +13,11 @@ class with_backoff final : public recurrence {
 public:
   static constexpr bool is_series = false;
 
-  explicit with_backoff(const backoff& policy)
-      : max_(checked(policy).max.get()),
-        ceiling_((std::min)(policy.first.get(), max_)),
-        attempts_(policy.attempts),
-        retry_if_(policy) {}
+  explicit with_backoff(const backoff& policy) : attempts_(policy.attempts), retry_if_(policy) {
+    check_backoff(policy);
+    max_ = policy.max.get();
+    ceiling_ = (std::min)(policy.first.get(), max_);
+  }
 
   [[nodiscard]] const retry_condition* retry_if() const noexcept override { return &retry_if_; }
 
@@ -34,8 +34,8 @@ public:
   }
 
 private:
-  duration max_;
-  duration ceiling_;
+  duration max_{};
+  duration ceiling_{};
   std::uint64_t attempts_;
   std::optional<duration> requested_wait_;
   retry_condition retry_if_;
