@@ -196,6 +196,7 @@ void print_rows(const char* calls, int threads, std::size_t bytes, std::array<ru
                 settings how) {
   for (const std::size_t capacity : {1U, 16U, 1024U}) {
     std::vector<contender> row;
+    row.reserve(runs.size());
     for (const run_function run : runs)
       row.push_back(!run ? contender{} : [=](std::uint64_t count) {
         const auto start = std::chrono::steady_clock::now();
