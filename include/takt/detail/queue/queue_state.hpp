@@ -260,18 +260,17 @@ private:
     return completed;
   }
 
-  // A blocked thread keeps real time itself. For virtual time it needs the timer, like an
-  // operation.
+  // A blocked thread keeps real time itself, but needs the timer for virtual time.
   [[nodiscard]] time_point real_due_time() const noexcept {
     return timer.is_virtual() ? never : store.next_due();
   }
 
-  [[nodiscard]] time_point next_expiry() noexcept {
+  [[nodiscard]] time_point next_expiry() const noexcept {
     if (completions.has_unposted()) [[unlikely]] // Memory may be back by then.
       return saturating_add(timer.clock().now(), std::chrono::milliseconds{1});
     if (consumers.front_is_async())
       return (std::min)(store.next_due(), consumers.ops.front().deadline());
-    return timer.is_virtual() && !consumers.empty() && !store.ready() ? store.next_due() : never;
+    return timer.is_virtual() && consumers.needs_notify() ? store.next_due() : never;
   }
 
   // Waiting operations keep their context running.
