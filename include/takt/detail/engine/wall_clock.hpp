@@ -84,10 +84,6 @@ private:
   static constexpr duration tolerance = std::chrono::milliseconds{1};
   static constexpr duration longest_step = std::chrono::hours{3};
 
-  static duration offset_at(wall_time_point wall_now, time_point now) noexcept {
-    return saturating_add(wall_now, -now.time_since_epoch()).time_since_epoch();
-  }
-
   void step_to(duration offset, time_point last_reading) noexcept {
     std::optional<step_back> back;
     if (offset < offset_) {

@@ -16,7 +16,7 @@ public:
       return;
     const wall_time_point wall_now = clock.wall_now();
     now = clock.now();
-    offset_ = saturating_add(wall_now, -now.time_since_epoch()).time_since_epoch();
+    offset_ = offset_at(wall_now, now);
     fresh_until_ = saturating_add(now, std::chrono::milliseconds{1});
   }
 

@@ -2,6 +2,7 @@
 
 #include <takt/detail/exec/alarm.hpp>
 #include <takt/detail/exec/context_shutdown.hpp>
+#include <takt/detail/exec/handler_operation.hpp>
 #include <takt/detail/support/time_math.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
@@ -45,8 +46,7 @@ public:
     if (alarm_ || own_ || !executor)
       return;
     auto made = std::make_unique<asio_timer>(executor);
-    if (made->subscriptions.template subscribe<queue_timer>(
-            asio::query(executor, asio::execution::context), queue))
+    if (made->subscriptions.template subscribe<queue_timer>(context_of(executor), queue))
       own_ = std::move(made);
   }
 

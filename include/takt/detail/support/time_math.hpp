@@ -41,6 +41,11 @@ to_time_point(std::chrono::time_point<Clock, Duration> time) {
   return std::chrono::time_point<Clock, duration>{time_span{time.time_since_epoch()}.get("time")};
 }
 
+/// How far the wall clock is ahead of the steady one, from a reading of each.
+constexpr duration offset_at(wall_time_point wall_now, time_point now) noexcept {
+  return saturating_add(wall_now, -now.time_since_epoch()).time_since_epoch();
+}
+
 /// The wall clock has been set back.
 struct step_back {
   /// The earliest time that the clock may have shown since. The step lay between two readings.
